@@ -1,0 +1,1 @@
+"""Does this API serve my model?"""

@@ -1,0 +1,13 @@
+"""The errors meant for users. Each message is one line that names the cause and the fix."""
+
+
+class ThatsmineError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class InputError(ThatsmineError):
+    """A file, prompt or option cannot be used."""
+
+
+class EndpointError(ThatsmineError):
+    """The endpoint cannot be reached, refuses us, or does not speak the chosen API."""
