@@ -1,0 +1,1 @@
+"""The demo: small real models, fetched and converted on the spot."""

@@ -1,0 +1,28 @@
+"""Five small real models and their quantized copies, kept in the user's cache between runs."""
+
+from support.gpt2 import convert_gpt2
+from thatsmine.cache import written_whole
+from thatsmine.demo.convert import convert_llama
+from thatsmine.demo.models import fetch_gguf
+
+SOURCES = {
+    "135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", convert_llama),
+    "135m-base": ("HuggingFaceTB/SmolLM2-135M", convert_llama),
+    "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", convert_llama),
+    "gpt2": ("openai-community/gpt2", convert_gpt2),
+    "distilgpt2": ("distilbert/distilgpt2", convert_gpt2),
+}
+
+
+def path(name, quant=None):
+    """The GGUF file of the model `name`: F16, or a copy of the kind `quant`, such as "Q4_K_M"."""
+    source = fetch_gguf(*SOURCES[name])
+    if quant in (None, "F16"):
+        return source
+    copy = source.with_name(source.name.replace("F16", quant))
+    if not copy.exists():
+        from thatsmine.model import quantize
+
+        with written_whole(copy) as partial:
+            quantize(source, quant, partial)
+    return copy
