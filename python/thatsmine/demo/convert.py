@@ -1,4 +1,4 @@
-"""Turn a SmolLM2 checkpoint into an F16 GGUF file, as llama.cpp's converter would, without torch."""
+"""A SmolLM2 checkpoint as an F16 GGUF file: what llama.cpp's converter makes, without torch."""
 
 import json
 from collections.abc import Iterable, Iterator

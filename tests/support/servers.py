@@ -1,0 +1,152 @@
+"""Real servers on free localhost ports. Each context manager yields a base URL that ends in /v1."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.error
+import urllib.request
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from thatsmine.cache import cache_folder
+
+LOCALHOST = "127.0.0.1"
+STARTUP_SECONDS = 120
+
+# Later flags override these. Threads spin while they wait, so they are slow on a busy machine.
+THREADS = os.environ.get("THATSMINE_TEST_THREADS", "1")
+LLAMA_SERVER_FLAGS = (
+    *("--ctx-size", "2048", "--parallel", "4", "--kv-unified", "--cache-ram", "0"),
+    *("--flash-attn", "on", "--threads", THREADS, "--no-warmup", "--fit", "off"),
+)
+LLAMA_CPP_PYTHON_FLAGS = (
+    *("--n_ctx", "512", "--logits_all", "false", "--flash_attn", "true", "--verbose", "false"),
+    *("--n_threads", THREADS, "--n_threads_batch", THREADS, "--use_mlock", "false"),
+    *("--interrupt_requests", "false"),
+)
+
+
+def llama_server(path, *flags):
+    """llama.cpp's own server. For chat, a model with no template gets ChatML."""
+    return _running([_llama_server_program(), "--model", path, *LLAMA_SERVER_FLAGS, *flags])
+
+
+def llama_cpp_python_server(path, *flags):
+    """llama-cpp-python's server. For chat, a model with no template gets Llama 2's format."""
+    program = [sys.executable, "-m", "llama_cpp.server"]
+    return _running([*program, "--model", path, *LLAMA_CPP_PYTHON_FLAGS, *flags])
+
+
+def proxy(base_url, add):
+    """A gateway to `base_url` that sets the fields `add` in each request, as a host would."""
+    return in_thread(_proxy(base_url, add))
+
+
+@contextmanager
+def in_thread(server):
+    """Run an async context manager on a loop of its own, and yield what it yields."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        value = asyncio.run_coroutine_threadsafe(server.__aenter__(), loop).result()
+        try:
+            yield value
+        finally:
+            asyncio.run_coroutine_threadsafe(server.__aexit__(None, None, None), loop).result()
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+@asynccontextmanager
+async def _proxy(base_url, add):
+    async def forward(request):
+        body = await request.json() | add if request.method == "POST" else None
+        url = f"{base_url}/{request.match_info['route']}"
+        key = {name: value for name, value in request.headers.items() if name == "Authorization"}
+        async with session.request(request.method, url, json=body, headers=key) as reply:
+            return web.Response(
+                body=await reply.read(), status=reply.status, content_type=reply.content_type
+            )
+
+    app = web.Application()
+    app.router.add_route("*", "/v1/{route:.*}", forward)
+    # A fresh connection each time, so that one the server has closed never looks like its fault.
+    connector = aiohttp.TCPConnector(force_close=True)
+    async with aiohttp.ClientSession(connector=connector) as session:
+        runner = web.AppRunner(app, handler_cancellation=True)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, LOCALHOST, 0).start()
+            yield f"http://{LOCALHOST}:{runner.addresses[0][1]}/v1"
+        finally:
+            await runner.cleanup()
+
+
+@contextmanager
+def _running(command):
+    with socket.create_server((LOCALHOST, 0)) as placeholder:
+        port = placeholder.getsockname()[1]
+    base_url = f"http://{LOCALHOST}:{port}/v1"
+    command = [*map(str, command), "--host", LOCALHOST, "--port", str(port)]
+    # llama-cpp-python's server lets these two variables override its flags.
+    environment = os.environ | {"HOST": LOCALHOST, "PORT": str(port)}
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=environment) as process,
+    ):
+        try:
+            deadline = time.monotonic() + STARTUP_SECONDS
+            while not _is_ready(base_url):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    output = Path(log.name).read_text(errors="replace")[-3000:]
+                    raise RuntimeError(f"{' '.join(command)} did not start:\n{output}")
+                time.sleep(0.05)
+            yield base_url
+        finally:
+            process.kill()
+
+
+def _is_ready(base_url):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        direct.open(f"{base_url}/models", timeout=5).close()
+    except urllib.error.HTTPError as error:
+        return error.code != 503  # 503 while it loads; 401 means that it is up and wants a key
+    except OSError:
+        return False
+    return True
+
+
+def _llama_server_program():
+    if program := shutil.which("llama-server"):
+        return program
+    prefix = cache_folder("llama-server").resolve() / "conda"
+    fetched = prefix / "complete"
+    if not fetched.exists():
+        if not shutil.which("micromamba"):
+            _do_without("neither llama-server nor micromamba is on PATH")
+        shutil.rmtree(prefix, ignore_errors=True)
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
+        package = ["--override-channels", "--channel", "conda-forge", "llama.cpp=*=cpu*"]
+        result = subprocess.run([*create, *package], capture_output=True, text=True)
+        if result.returncode:
+            _do_without(f"micromamba could not fetch llama.cpp: {result.stderr[-500:]}")
+        fetched.touch()
+    return prefix / "bin" / "llama-server"
+
+
+def _do_without(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
