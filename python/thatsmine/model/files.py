@@ -1,0 +1,57 @@
+"""Checks on GGUF files that need only their names and first bytes."""
+
+import re
+import struct
+from pathlib import Path
+
+from thatsmine.errors import InputError
+
+_HEADER = struct.Struct("<4sIQQ")  # magic, version, tensors, metadata entries
+_SHARD_NAME = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf")
+
+
+def checked_shards(path: Path, *, need_weights: bool) -> list[Path]:
+    """Every file of the model at `path`, each known to begin like a GGUF file."""
+    tensors = _count_tensors(path)
+    shards = _shard_paths(path)
+    for shard in shards[1:]:
+        if not shard.exists():
+            raise InputError(f"Shard {shard} is missing; put all {len(shards)} in one folder.")
+        tensors += _count_tensors(shard)
+    if need_weights and not tensors:
+        raise InputError(f"{path} holds a vocabulary but no weights; give the full model's file.")
+    return shards
+
+
+def _shard_paths(path: Path) -> list[Path]:
+    match = _SHARD_NAME.fullmatch(path.name)
+    if not match:
+        return [path]
+    stem, number, count = match.groups()
+    shards = [path.with_name(f"{stem}-{n:05}-of-{count}.gguf") for n in range(1, int(count) + 1)]
+    if shards and int(number) != 1:
+        raise InputError(f"{path} is not the model's first shard; give {shards[0]}.")
+    return shards or [path]
+
+
+def _count_tensors(path: Path) -> int:
+    try:
+        if path.exists() and not path.is_file():
+            kind = "a folder" if path.is_dir() else "not a regular file"
+            raise InputError(f"{path} is {kind}; give the path of a .gguf file.")
+        with path.open("rb") as file:
+            header = file.read(_HEADER.size)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist; give the path of a .gguf file.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path} ({error.strerror}); check the path.") from None
+
+    if header.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer, not the model; run `git lfs pull`.")
+    if not b"GGUF".startswith(header[:4]):
+        raise InputError(
+            f"{path} is not a GGUF file; convert the model with llama.cpp's convert_hf_to_gguf.py."
+        )
+    if len(header) < _HEADER.size:
+        raise InputError(f"{path} is truncated ({len(header)} bytes); download it again.")
+    return int(_HEADER.unpack(header)[2])

@@ -1,0 +1,114 @@
+"""Opening a GGUF file through llama.cpp."""
+
+import os
+from pathlib import Path
+
+import llama_cpp
+
+from thatsmine import _core
+from thatsmine.errors import InputError
+from thatsmine.model.files import checked_shards
+from thatsmine.model.library import FILE_TYPES, start_llama, take_error
+from thatsmine.model.template import ChatTemplate
+from thatsmine.model.vocabulary import Vocabulary
+
+MAX_PROMPT_TOKENS = 4096
+_BATCH_TOKENS = 256
+_SEQUENCES = 64
+
+
+class LoadedFile:
+    """A file that llama.cpp has accepted. Its memory is freed with the last engine made from it."""
+
+    def __init__(self, path: Path, *, weights: bool, gpu_layers: int = 0) -> None:
+        self.path = path
+        self.shards = checked_shards(path, need_weights=weights)
+        api = start_llama()
+        params = llama_cpp.llama_model_default_params()
+        params.vocab_only = not weights
+        params.n_gpu_layers = gpu_layers
+        take_error()
+        pointer = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
+        if not pointer:
+            raise _load_error(path, take_error())
+        self.core = _core.LoadedModel(api, pointer)
+        self._pointer = pointer
+        self._vocab = llama_cpp.llama_model_get_vocab(pointer)
+        if self._vocab is None or llama_cpp.llama_vocab_type(self._vocab) == 0:
+            raise InputError(f"{path} has no tokenizer; give the file of a text model.")
+
+    def file_type(self) -> str:
+        code = llama_cpp.llama_model_ftype(self._pointer) & ~llama_cpp.LLAMA_FTYPE_GUESSED
+        return next((name for name, value in FILE_TYPES.items() if value == code), "unknown")
+
+    def vocabulary(self) -> Vocabulary:
+        shown, written = self.core.pieces(special=False), self.core.pieces(special=True)
+        control = [
+            w.decode(errors="replace") for s, w in zip(shown, written, strict=True) if w != s
+        ]
+        return Vocabulary(shown, control)
+
+    def chat_template(self) -> ChatTemplate | None:
+        source = llama_cpp.llama_model_chat_template(self._pointer, None)
+        if not source:
+            return None
+        bos, eos = (
+            llama_cpp.llama_vocab_get_text(self._vocab, token) if token >= 0 else b""
+            for token in (
+                llama_cpp.llama_vocab_bos(self._vocab),
+                llama_cpp.llama_vocab_eos(self._vocab),
+            )
+        )
+        return ChatTemplate(*(text.decode(errors="replace") for text in (source, bos, eos)))
+
+    def engine(self, threads: int) -> _core.Engine:
+        model = self._pointer
+        if llama_cpp.llama_model_has_encoder(model) or llama_cpp.llama_model_is_diffusion(model):
+            raise self._not_generative()
+        rewinds = not (
+            llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
+        )
+        longest = min(llama_cpp.llama_model_n_ctx_train(model), MAX_PROMPT_TOKENS)
+
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx = longest + _BATCH_TOKENS
+        params.n_batch = params.n_ubatch = _BATCH_TOKENS
+        params.n_seq_max = params.n_outputs_max = _SEQUENCES if rewinds else 2
+        params.n_threads = params.n_threads_batch = threads
+        params.kv_unified = True
+        params.swa_full = True
+        take_error()
+        context = llama_cpp.llama_init_from_model(model, params)
+        if not context:
+            raise _load_error(self.path, take_error())
+        engine = _core.Engine(self.core, context, longest, rewinds)
+        if (
+            llama_cpp.llama_pooling_type(context) != llama_cpp.LLAMA_POOLING_TYPE_NONE
+            or not llama_cpp.llama_get_causal_attn(context)
+            or not llama_cpp.llama_get_memory(context)
+        ):
+            raise self._not_generative()
+        return engine
+
+    def _not_generative(self) -> InputError:
+        return InputError(
+            f"{self.path} is an embedding, encoder or diffusion model; give one that writes text "
+            "a token at a time."
+        )
+
+
+def load_vocabulary(path: str | os.PathLike[str]) -> Vocabulary:
+    """The vocabulary of a full or vocabulary-only GGUF file. No weights are read."""
+    return LoadedFile(Path(path), weights=False).vocabulary()
+
+
+def _load_error(path: Path, reason: str) -> InputError:
+    if "split" in reason:
+        advice = "give the first shard, with the same model's other shards beside it, unrenamed"
+    elif "unknown model architecture" in reason or "unknown pre-tokenizer" in reason:
+        advice = "give a text model that this version of llama.cpp supports"
+    elif "allocate" in reason:
+        advice = "free some memory or use a smaller quantization"
+    else:
+        advice = "it is truncated or damaged, so download or convert it again"
+    return InputError(f"llama.cpp cannot load {path} ({reason}); {advice}.")
