@@ -1,0 +1,64 @@
+"""Requests a second through the client, beside bare aiohttp: `pytest bench/test_client.py`."""
+
+import asyncio
+import multiprocessing
+import socket
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from thatsmine.draws import Ask
+from thatsmine.suspect import Endpoint
+
+REQUESTS = 2000
+IN_FLIGHT = 64
+REPLY = b'{"data": [{"id": "m"}], "choices": [{"index": 0, "message": {"content": "a"}}]}'
+
+
+def serve(listener):
+    async def reply(request):
+        await request.read()
+        return web.Response(body=REPLY, content_type="application/json")
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", reply)
+    web.run_app(app, sock=listener, print=None, access_log=None)
+
+
+@pytest.fixture(scope="module")
+def base_url():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = multiprocessing.Process(target=serve, args=(listener,))
+        server.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+        server.terminate()
+        server.join()
+
+
+async def through_endpoint(base_url, prompts):
+    async with Endpoint(base_url, concurrency=IN_FLIGHT) as suspect:
+        answers = await suspect.draw([Ask(prompt, 1) for prompt in prompts])
+    return [answer.texts[0] for answer in answers]
+
+
+async def through_bare_aiohttp(base_url, prompts):
+    waiting, texts = iter(prompts), []
+
+    async def work(session):
+        for prompt in waiting:
+            messages = [{"role": "user", "content": prompt}]
+            body = {"model": "m", "messages": messages, "max_tokens": 1}
+            async with session.post(f"{base_url}/chat/completions", json=body) as response:
+                texts.append((await response.json())["choices"][0]["message"]["content"])
+
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*(work(session) for _ in range(IN_FLIGHT)))
+    return texts
+
+
+@pytest.mark.benchmark(group=f"{REQUESTS} requests, {IN_FLIGHT} in flight")
+@pytest.mark.parametrize("client", [through_endpoint, through_bare_aiohttp])
+def test_requests(benchmark, base_url, client):
+    prompts = [f"prompt {index}" for index in range(REQUESTS)]
+    assert benchmark(lambda: asyncio.run(client(base_url, prompts))) == ["a"] * REQUESTS
