@@ -25,6 +25,11 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+// Servers show a part of a character as U+FFFD, so a token that contains it is as unreadable.
+bool is_whole_characters(std::string_view text) {
+  return is_utf8(text) && text.find("\xEF\xBF\xBD") == std::string_view::npos;
+}
+
 }  // namespace
 
 PieceIndex::PieceIndex(std::vector<std::string> pieces)
@@ -53,7 +58,7 @@ Tokens PieceIndex::prefix_classes(bool whole_characters) const {
   Token root = kNone;
   for (Token id : sorted_) {
     const std::string_view piece = pieces_[id];
-    if (piece.empty() || (whole_characters && !is_utf8(piece))) continue;
+    if (piece.empty() || (whole_characters && !is_whole_characters(piece))) continue;
     if (root == kNone || piece.substr(0, pieces_[root].size()) != pieces_[root]) root = id;
     classes[id] = root;
   }

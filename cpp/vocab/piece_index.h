@@ -25,7 +25,7 @@ class PieceIndex {
 
   // For each token, the shortest token that its text begins with (the lowest id, if several).
   // Tokens of different classes are never prefixes of each other. kNone for tokens that display as
-  // nothing and, with `whole_characters`, for those that are not valid UTF-8.
+  // nothing and, with `whole_characters`, for those that are not valid UTF-8 or contain U+FFFD.
   Tokens prefix_classes(bool whole_characters) const;
 
   // The tokens that are alone in their prefix class, in order of id.
