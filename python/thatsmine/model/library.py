@@ -26,10 +26,15 @@ def start_llama() -> _core.LlamaApi:
 
 
 def take_error() -> str:
-    """Why llama.cpp's last call failed, as one printable line. It may quote the file."""
+    """Why llama.cpp's last call failed, without the names of its functions."""
     line = _core.take_llama_error().decode(errors="replace").strip()
     line = re.sub(r"^(\w+: |error loading model[\w ]*: |failed to [\w ]+: |\S+:\d+: )+", "", line)
-    return "".join(c if c.isprintable() else " " for c in line[:200]) or "no reason given"
+    return printable(line) or "no reason given"
+
+
+def printable(text: str) -> str:
+    """Text that may come from a model's file, cut to one short line that is safe in a terminal."""
+    return "".join(c if c.isprintable() else " " for c in text[:200])
 
 
 def _address_of(symbol: str) -> int:

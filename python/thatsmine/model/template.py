@@ -1,12 +1,14 @@
 """A GGUF file's chat template, rendered as llama-server renders it."""
 
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
-import jinja2
-
 from thatsmine.errors import InputError
-from thatsmine.model.sandbox import TemplateSandbox
+from thatsmine.model.library import printable
+from thatsmine.model.sandbox import BoundedTemplate
+
+_TRIAL_MESSAGE = "7319046258"  # digits, which no change of case or escaping disturbs
 
 
 class ChatTemplate:
@@ -19,28 +21,44 @@ class ChatTemplate:
 
     def render(self, text: str, system: str | None = None) -> str:
         """The prompt for one user message, up to where the assistant's reply begins."""
-        messages = [] if system is None else [{"role": "system", "content": system}]
-        messages.append({"role": "user", "content": text})
-        now = datetime.now()
         try:
-            prompt = self._compiled.render(
-                messages=messages,
-                bos_token=self.bos,
-                eos_token=self.eos,
-                add_generation_prompt=True,
-                enable_thinking=True,
-                date_string=now.strftime("%d %b %Y"),
-                datetime=now.strftime("%b %d %Y"),
-                strftime_now=now.strftime,
-            )
+            return self._render(text, system, in_parts=self._wants_parts)
         except Exception as error:  # a template is a program, and can fail in any way
-            raise _unusable(f"fails ({str(error)[:200] or type(error).__name__!r})") from error
-        return prompt
+            cause = printable(str(error) or type(error).__name__)
+            raise InputError(
+                f"The model's chat template fails ({cause}); use --api completions."
+            ) from error
 
     @cached_property
-    def _compiled(self) -> jinja2.Template:
-        return TemplateSandbox().compile_bounded(self.source)
+    def _compiled(self) -> BoundedTemplate:
+        return BoundedTemplate(self.source)
 
+    @cached_property
+    def _wants_parts(self) -> bool:
+        """Some templates of multimodal models read a message only as a list of typed parts."""
+        for in_parts in (False, True):
+            with suppress(Exception):
+                if _TRIAL_MESSAGE in self._render(_TRIAL_MESSAGE, None, in_parts=in_parts):
+                    return in_parts
+        self._render(_TRIAL_MESSAGE, None, in_parts=False)  # its own error says more than ours
+        raise ValueError("it leaves out the user's message")
 
-def _unusable(cause: str) -> InputError:
-    return InputError(f"The model's chat template {cause}; use --api completions.")
+    def _render(self, text: str, system: str | None, *, in_parts: bool) -> str:
+        messages = [
+            {"role": role, "content": [{"type": "text", "text": said}] if in_parts else said}
+            for role, said in (("system", system), ("user", text))
+            if said is not None
+        ]
+        now = datetime.now()
+        return self._compiled.render(
+            {
+                "messages": messages,
+                "bos_token": self.bos,
+                "eos_token": self.eos,
+                "add_generation_prompt": True,
+                "enable_thinking": True,
+                "date_string": now.strftime("%d %b %Y"),
+                "datetime": now.strftime("%b %d %Y"),
+                "strftime_now": now.strftime,
+            }
+        )
