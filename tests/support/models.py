@@ -1,9 +1,9 @@
 """Five small real models and their quantized copies, kept in the user's cache between runs."""
 
 from support.gpt2 import convert_gpt2
-from thatsmine.cache import written_whole
 from thatsmine.demo.convert import convert_llama
 from thatsmine.demo.models import fetch_gguf
+from thatsmine.model import quantize
 
 SOURCES = {
     "135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", convert_llama),
@@ -21,8 +21,5 @@ def path(name, quant=None):
         return source
     copy = source.with_name(source.name.replace("F16", quant))
     if not copy.exists():
-        from thatsmine.model import quantize
-
-        with written_whole(copy) as partial:
-            quantize(source, quant, partial)
+        quantize(source, quant, copy)
     return copy

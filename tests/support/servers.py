@@ -1,6 +1,7 @@
-"""Real servers on free localhost ports. Each context manager yields a base URL that ends in /v1."""
+"""Real servers on free localhost ports. Each context manager yields a base URL, with its /v1."""
 
 import asyncio
+import json
 import os
 import shutil
 import socket
@@ -22,12 +23,17 @@ from thatsmine.cache import cache_folder
 
 LOCALHOST = "127.0.0.1"
 STARTUP_SECONDS = 120
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # ignores HTTP_PROXY
 
 # Later flags override these. Threads spin while they wait, so they are slow on a busy machine.
-THREADS = os.environ.get("THATSMINE_TEST_THREADS", "1")
+THREADS = "1"
+
+# conda-forge's build has no AVX kernels, but hands batches of 32 tokens or more to BLAS. So it is
+# several times faster with many requests in flight, and the slots also cap `n`.
 LLAMA_SERVER_FLAGS = (
-    *("--ctx-size", "2048", "--parallel", "4", "--kv-unified", "--cache-ram", "0"),
-    *("--flash-attn", "on", "--threads", THREADS, "--no-warmup", "--fit", "off"),
+    *("--ctx-size", "4096", "--parallel", "32", "--kv-unified", "--cache-ram", "0"),
+    *("--flash-attn", "on", "--threads", THREADS, "--threads-http", "40"),
+    *("--no-warmup", "--fit", "off"),
 )
 LLAMA_CPP_PYTHON_FLAGS = (
     *("--n_ctx", "512", "--logits_all", "false", "--flash_attn", "true", "--verbose", "false"),
@@ -50,6 +56,13 @@ def llama_cpp_python_server(path, *flags):
 def proxy(base_url, add):
     """A gateway to `base_url` that sets the fields `add` in each request, as a host would."""
     return in_thread(_proxy(base_url, add))
+
+
+def post(url, body):
+    """The JSON reply to one request."""
+    headers = {"Content-Type": "application/json"}
+    with DIRECT.open(urllib.request.Request(url, json.dumps(body).encode(), headers)) as reply:
+        return json.load(reply)
 
 
 @contextmanager
@@ -120,9 +133,8 @@ def _running(command):
 
 
 def _is_ready(base_url):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        direct.open(f"{base_url}/models", timeout=5).close()
+        DIRECT.open(f"{base_url}/models", timeout=5).close()
     except urllib.error.HTTPError as error:
         return error.code != 503  # 503 while it loads; 401 means that it is up and wants a key
     except OSError:

@@ -23,10 +23,11 @@ SMOLLM_SPLITTING = ["Digits", "ByteLevel"]
 def convert_llama(checkpoint: Path, target: Path, name: str) -> None:
     """Write the Llama-architecture model in the folder `checkpoint` to `target`."""
     config = read_json(checkpoint / "config.json")
-    splitting = read_json(checkpoint / "tokenizer.json")["pre_tokenizer"].get("pretokenizers", [])
-    if config["model_type"] != "llama" or [step["type"] for step in splitting] != SMOLLM_SPLITTING:
+    splitting = read_json(checkpoint / "tokenizer.json")["pre_tokenizer"] or {}
+    steps = [step["type"] for step in splitting.get("pretokenizers", [])]
+    if config["model_type"] != "llama" or steps != SMOLLM_SPLITTING:
         raise InputError(
-            f"{name} is not a SmolLM2 model; convert it with llama.cpp's convert_hf_to_gguf.py"
+            f"{name} is not a SmolLM2 model; convert it with llama.cpp's convert_hf_to_gguf.py."
         )
 
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
@@ -47,6 +48,7 @@ def convert_llama(checkpoint: Path, target: Path, name: str) -> None:
     add_tokenizer(writer, checkpoint, "smollm")
     writer.add_add_space_prefix(False)
     writer.add_add_bos_token(False)
+    writer.add_bool("tokenizer.ggml.clean_spaces", False)
 
     rotated = ("q_proj.weight", "k_proj.weight")
     tensors = (
@@ -108,7 +110,7 @@ def finish_file(
     for key, values in tensors:
         name = names.get_name(key, try_suffixes=(".weight", ".bias"))
         if name is None:
-            raise InputError(f"llama.cpp has no place for the tensor {key}; use its own converter")
+            raise InputError(f"llama.cpp has no place for the tensor {key}; use its own converter.")
         # llama.cpp adds or scales by these tensors, and does that only in float32.
         stays_wide = values.ndim == 1 or name == "position_embd.weight"
         writer.add_tensor(name, np.ascontiguousarray(values, "<f4" if stays_wide else "<f2"))

@@ -27,7 +27,7 @@ def download_checkpoint(repo: str) -> Path:
         files = [huggingface_hub.hf_hub_download(repo, file) for file in CHECKPOINT_FILES]
     except Exception as error:  # each release of the client raises its own HTTP library's errors
         raise EndpointError(
-            f"cannot download {repo} from Hugging Face ({type(error).__name__}); "
-            "check the network and the free disk space, then try again"
+            f"Cannot download {repo} from Hugging Face ({type(error).__name__}); "
+            "check the network and the free disk space, then try again."
         ) from error
     return Path(files[0]).parent

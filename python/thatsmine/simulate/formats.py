@@ -1,6 +1,7 @@
 """Which tokens JSON mode allows, and which ones open a tool call."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import regex
@@ -23,15 +24,23 @@ JSON_OBJECT = regex.compile(
     """,
     regex.VERBOSE,
 )
+PLAIN_TEXT = regex.compile(rb'[^"\\\x00-\x1f]+')
 
 TOOL_CALL_OPENERS = (b"<tool_call>", b"[TOOL_CALLS]", b"<|python_tag|>", b"<function", b'{"name"')
 
 
 def continues_json(written: bytes, pieces: Sequence[bytes]) -> NDArray[np.bool_]:
     """For each piece, whether a reply of `written` plus that piece can become a JSON object."""
-    return np.array(
-        [bool(piece and JSON_OBJECT.fullmatch(written + piece, partial=True)) for piece in pieces]
-    )
+
+    @cache
+    def fits(text: bytes) -> bool:
+        return bool(text and JSON_OBJECT.fullmatch(written + text, partial=True))
+
+    # Matching every piece would take a second a token. Inside a string, the only place where a
+    # tilde fits, plain text needs no match; elsewhere two bytes rule out nearly everything.
+    if fits(b"~"):
+        return np.array([bool(PLAIN_TEXT.fullmatch(piece)) or fits(piece) for piece in pieces])
+    return np.array([fits(piece[:2]) and fits(piece) for piece in pieces])
 
 
 def opens_tool_call(pieces: Sequence[bytes]) -> NDArray[np.bool_]:

@@ -59,7 +59,7 @@ class Sampler:
 
         ids = (scores > -np.inf).nonzero()[0]
         if len(ids) == 0:
-            raise InputError("these settings rule out every token; ban fewer or drop a mask")
+            raise InputError("These settings rule out every token; ban fewer or drop a mask.")
         if len(ids) < len(scores):
             scores = scores[ids]
 
@@ -102,7 +102,7 @@ def _constant_bias(settings: Settings, pieces: Sequence[bytes]) -> Logits:
     bias = generator.normal(0, settings.random_bias_sd, len(pieces))
     for token, amount in settings.logit_bias.items():
         if not 0 <= token < len(pieces):
-            raise InputError(f"there is no token {token}; ids run from 0 to {len(pieces) - 1}")
+            raise InputError(f"There is no token {token}; ids run from 0 to {len(pieces) - 1}.")
         bias[token] += amount
     if settings.tool_penalty:
         bias[formats.opens_tool_call(pieces)] -= settings.tool_penalty

@@ -85,13 +85,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         for name, (least, greatest) in RANGES.items():
             if not least <= (value := getattr(self, name)) <= greatest:
                 raise InputError(
-                    f"{name.replace('_', '-')} is {value}; give a value from {least} to {greatest}"
+                    f"The setting {name.replace('_', '-')} is {value}; "
+                    f"give a value from {least} to {greatest}."
                 )
         for token, bias in self.logit_bias.items():
             if not (abs(bias) <= LARGEST_BIAS or bias == -math.inf):
                 raise InputError(
-                    f"the bias of token {token} is {bias}; "
-                    f"give a value from -{LARGEST_BIAS} to {LARGEST_BIAS}, or -inf to ban it"
+                    f"The bias of token {token} is {bias}; "
+                    f"give a value from -{LARGEST_BIAS} to {LARGEST_BIAS}, or -inf to ban it."
                 )
 
     def describe(self) -> str:
