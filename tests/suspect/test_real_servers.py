@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import permutation_test
 
-from support.servers import llama_cpp_python_server, llama_server
+from support.servers import llama_cpp_python_server, llama_server, proxy
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
 from thatsmine.suspect import Endpoint
@@ -80,3 +80,15 @@ def test_a_wrong_key_or_route_fails_on_entering(server, monkeypatch):
     monkeypatch.setenv("HOST_KEY", "wrong-key")
     with pytest.raises(EndpointError, match=r"HTTP 401.*--api-key-env"):
         draw(server[1])
+
+
+@pytest.mark.parametrize("api", ["chat", "completions"])
+def test_the_three_ways_see_the_same_first_token(server, api):
+    # A prompt's first request rounds otherwise than its cached repeats, which can break a near tie.
+    with proxy(server[1], {"temperature": 0}) as url:
+        _, limit, stream, longer = (
+            draw(url, [Ask(PROMPT, 1)], api=api, first_token=way)[1][0][0].texts[0]
+            for way in ("limit", "limit", "stream", "atomic")
+        )
+    assert stream == limit
+    assert longer.startswith(limit) and len(longer) > len(limit)

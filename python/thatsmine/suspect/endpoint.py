@@ -8,6 +8,7 @@ from typing import Self
 
 from thatsmine.draws import Answer, Ask
 from thatsmine.errors import InputError
+from thatsmine.methods import FIRST_TOKEN_WAYS
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.dialects import DIALECTS, Unusable
 from thatsmine.suspect.discovery import Discovery
@@ -31,6 +32,8 @@ class Endpoint:
         timeout: Seconds for which the host may answer no request at all.
         max_draws: The most draws to ask for in all. Slots beyond it are left out of answers.
         on_draw: Called after each reply with the total of `draws` so far.
+        first_token: `limit` asks for one token. `stream` takes the first chunk of a streamed
+            reply. `atomic` gives the whole of a longer reply, for its beginning to be read.
 
     Attributes:
         unusable: How many texts were None, by reason, in plain words.
@@ -46,10 +49,16 @@ class Endpoint:
         timeout: float = 120.0,
         max_draws: int | None = None,
         on_draw: Callable[[int], object] | None = None,
+        first_token: str = "limit",
     ) -> None:
         if api not in DIALECTS:
             raise InputError(
                 f"There is no API named {printable(api)}. Use {' or '.join(DIALECTS)}."
+            )
+        if first_token not in FIRST_TOKEN_WAYS:
+            raise InputError(
+                f"A first token cannot be seen by {printable(first_token)}. "
+                f"Use {' or '.join(FIRST_TOKEN_WAYS)}."
             )
         if not (concurrency >= 1 and timeout > 0):
             raise InputError("The concurrency and the timeout must both be above zero.")
@@ -63,6 +72,7 @@ class Endpoint:
         self._timeout = timeout
         self._max_draws = sys.maxsize if max_draws is None else max_draws
         self._on_draw = on_draw
+        self._first_token = first_token
         self._one_round = asyncio.Lock()  # two rounds at once could each spend the same budget
 
     async def __aenter__(self) -> Self:
@@ -73,7 +83,9 @@ class Endpoint:
         except BaseException:
             await self._transport.close()
             raise
-        self._sender = Sender(*host, self.model, self._concurrency, self._timeout, self._on_draw)
+        self._sender = Sender(
+            *host, self.model, self._concurrency, self._timeout, self._on_draw, self._first_token
+        )
         self._sender.draws = self._discovered.draws
         return self
 

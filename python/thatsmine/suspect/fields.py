@@ -8,9 +8,10 @@ from thatsmine.suspect.failures import Refused
 
 
 class Fields:
-    def __init__(self, dialect: Dialect, model: str) -> None:
+    def __init__(self, dialect: Dialect, model: str, first_token: str) -> None:
         self.findings: list[str] = []
         self._model = model
+        self._first_token = first_token
         self._limit_fields = dialect.limit_fields
         self._limit_field = dialect.limit_fields[0]
         self._seeded = True
@@ -19,7 +20,7 @@ class Fields:
         # A fresh seed overrides a fixed one on the server, and defeats caches of whole requests.
         # It is random because servers seed choice i with seed + i.
         seed = secrets.randbits(31) if self._seeded else None
-        return Request(self._model, prompt, self._limit_field, n, seed)
+        return Request(self._model, prompt, self._limit_field, n, seed, self._first_token)
 
     def adapt(self, refusal: Refused) -> bool:
         """Change one field, or return False if nothing is left to try."""

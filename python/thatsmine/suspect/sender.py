@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.choices import SINGLE, ChoicePolicy, Plan
-from thatsmine.suspect.dialects import Dialect, Reply
+from thatsmine.suspect.dialects import Dialect, Reply, Request
 from thatsmine.suspect.failures import Failure, RateLimited, Refused
 from thatsmine.suspect.fields import Fields, blames_token_limit
+from thatsmine.suspect.streams import FirstChunks
 from thatsmine.suspect.throttle import Throttle
 from thatsmine.suspect.transport import Transport
 
@@ -24,6 +25,7 @@ class Sender:
         concurrency: int,
         timeout: float,
         on_draw: Callable[[int], object] | None,
+        first_token: str,
     ) -> None:
         self.draws = 0
         self.requests = 0
@@ -31,7 +33,7 @@ class Sender:
         self.address = address
         self.throttle = Throttle(concurrency)
         self.choices = ChoicePolicy()
-        self._fields = Fields(dialect, model)
+        self._fields = Fields(dialect, model, first_token)
         self._dialect = dialect
         self._transport = transport
         self._timeout = timeout
@@ -78,20 +80,17 @@ class Sender:
                     raise
                 if not self._fields.adapt(refusal):
                     advice = (
-                        "It refuses a limit of one token, which an audit needs; try another --api."
+                        "It refuses a limit of one token; try --first-token stream."
                         if blames_token_limit(refusal)
                         else None
                     )
                     raise self.address.error(refusal, advice) from None
 
     async def _exchange(self, prompt: str, n: int) -> Reply:
-        body = self._dialect.encode(self._fields.request(prompt, n))
         sent_at = time.monotonic()
         self.requests += 1
         try:
-            return self._dialect.parse_reply(
-                await self._transport.fetch(self._dialect.route, body, self._timeout)
-            )
+            return await self._fetch(self._fields.request(prompt, n))
         except Failure as failure:
             if isinstance(failure, RateLimited):
                 self.throttle.narrow(sent_at)
@@ -100,6 +99,14 @@ class Sender:
             if not failure.selective:
                 self._wait_out(failure, sent_at)
             raise
+
+    async def _fetch(self, request: Request) -> Reply:
+        sent = self._dialect.route, self._dialect.encode(request), self._timeout
+        if request.first_token != "stream":
+            return self._dialect.parse_reply(await self._transport.fetch(*sent), request.limit)
+        chunks = FirstChunks(self._dialect, request.n)
+        await self._transport.fetch(*sent, until=chunks.feed)
+        return chunks.reply()
 
     def _wait_out(self, failure: Failure, sent_at: float) -> None:
         """Back off as one, so that the time to give up does not grow with the concurrency."""

@@ -1,7 +1,7 @@
 """One HTTP exchange: the body of a good reply, or a `Failure`."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -20,6 +20,8 @@ from thatsmine.suspect.failures import (
 
 LARGEST_REPLY = 8 << 20  # bytes; a gateway's list of models is the longest honest reply
 _KEEP_ALIVE = 4.0  # seconds; uvicorn and llama-server close an idle connection after 5
+
+Enough = Callable[[bytes], bool]
 
 
 class Transport:
@@ -43,8 +45,13 @@ class Transport:
     async def close(self) -> None:
         await self._session.close()
 
-    async def fetch(self, route: str, body: bytes | None, timeout: float) -> str:
-        """POST `body` to the route, or GET it if there is none."""
+    async def fetch(
+        self, route: str, body: bytes | None, timeout: float, until: Enough | None = None
+    ) -> str:
+        """POST `body` to the route, or GET it if there is none.
+
+        `until` sees each piece of a good reply, and returns True to hang up on the rest.
+        """
         try:
             async with (
                 self._unless_stalled(timeout),
@@ -57,7 +64,7 @@ class Transport:
                     allow_redirects=False,
                 ) as response,
             ):
-                text = await _read(response)
+                text = await _read(response, until if response.status < 300 else None)
         except TimeoutError:
             raise TimedOut(f"did not answer within {timeout:g} s") from None
         except aiohttp.ClientProxyConnectionError as error:
@@ -105,12 +112,14 @@ class Transport:
                 timer.cancel()
 
 
-async def _read(response: aiohttp.ClientResponse) -> str:
+async def _read(response: aiohttp.ClientResponse, until: Enough | None) -> str:
     body = bytearray()
     while chunk := await response.content.readany():
         body += chunk
         if len(body) > LARGEST_REPLY:
             raise Garbled(f"sent a reply of more than {LARGEST_REPLY >> 20} MiB")
+        if until and until(chunk):
+            break
     return body.decode(errors="replace")
 
 

@@ -10,6 +10,8 @@ from thatsmine.suspect.failures import Garbled
 
 T = TypeVar("T")
 
+LONGER_REPLY = 16  # tokens; the least that OpenAI's Responses API and its gateways accept
+
 
 class Unusable(Enum):
     """Why a draw shows no single clean token. Each value completes "In these draws, ..."."""
@@ -30,6 +32,11 @@ class Request(NamedTuple):
     limit_field: str
     n: int = 1
     seed: int | None = None
+    first_token: str = "limit"  # one of FIRST_TOKEN_WAYS
+
+    @property
+    def limit(self) -> int:
+        return 1 if self.first_token == "limit" else LONGER_REPLY
 
 
 class Reply(NamedTuple):
@@ -50,7 +57,10 @@ class Dialect(Protocol):
 
     def encode(self, request: Request) -> bytes: ...
 
-    def parse_reply(self, body: str) -> Reply: ...
+    def parse_reply(self, body: str, limit: int = 1) -> Reply: ...
+
+    def parse_event(self, data: str) -> list[tuple[int, str | Unusable | None]]:
+        """What one streamed event shows of each choice, by index. None is nothing so far."""
 
     def parse_models(self, body: str) -> list[str]: ...
 
@@ -64,7 +74,9 @@ def decode(decoder: msgspec.json.Decoder[T], body: str) -> T:
         raise Garbled("sent a reply that is not JSON", body) from None
 
 
-def clean_token(text: str | None) -> str | Unusable:
+def clean_token(text: str | None, limit: int = 1) -> str | Unusable:
+    if text and limit > 1:  # a broken character further on takes nothing from the beginning
+        text = text.partition("\ufffd")[0] or text
     if text is None:
         return Unusable.MISSING
     if not text:

@@ -1,0 +1,7 @@
+"""The names that options take. This module imports nothing, so that `--help` stays quick."""
+
+METHODS = ("naive1", "naive2", "est2", "est")
+"""The paper's methods: Naive Methods I and II, the stand-alone est2 test, and estimation alone."""
+
+FIRST_TOKEN_WAYS = ("limit", "stream", "atomic")
+"""How a first token is seen: by a limit of one, as the first chunk, or as a reply's beginning."""
