@@ -4,13 +4,12 @@ from typing import Literal
 
 import msgspec
 
+from thatsmine.interval import Interval
+
 Outcome = Literal["consistent", "exact copy rejected", "undefined"]
 
 
-class Estimate(msgspec.Struct, frozen=True):
-    estimate: float
-    low: float
-    high: float
+class Estimate(Interval, frozen=True):
     standard_error: float
 
 

@@ -1,0 +1,3 @@
+from thatsmine.cli import main
+
+main()

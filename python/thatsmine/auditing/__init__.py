@@ -1,0 +1,1 @@
+"""One audit, from probes to a verdict."""

@@ -1,0 +1,54 @@
+"""What an audit returns, and what `--json` prints."""
+
+import msgspec
+
+from thatsmine.auditing.outcome import Verdict
+from thatsmine.interval import Interval
+
+FORMAT_VERSION = 1
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """Natural logarithms of the two e-values. A verdict needs one of them to reach `needed`."""
+
+    match: float
+    different: float
+    needed: float
+
+
+class Standing(msgspec.Struct, frozen=True):
+    """The host's agreement with the model's quirks, and the least that `match` proves."""
+
+    estimate: float
+    margin: float
+
+
+class AuditResult(msgspec.Struct, frozen=True, kw_only=True):
+    """Intervals are at 95%, and None where the replies do not bound the value.
+
+    `findings` and token texts can come from the host, so escape them before display.
+    """
+
+    version: int = FORMAT_VERSION
+    verdict: Verdict
+    reason: str
+    next_step: str | None = None
+    caveats: tuple[str, ...] = ()
+    alpha: float
+    draws: int
+    requests: int
+    evidence: Evidence | None = None
+    agreement: Standing | None = None
+    distance: Interval | None = None
+    tolerance: float | None = None
+    temperature: Interval | None = None
+    reference_token: str | None = None
+    biases: dict[str, Interval] = {}  # in logits, relative to the reference token
+    missing_tokens: tuple[str, ...] = ()  # often expected and never given: probably banned
+    findings: tuple[str, ...] = ()
+    method: str
+    model: str
+    model_sha256: str
+    base_url: str
+    served_name: str
+    api: str

@@ -1,0 +1,1 @@
+"""Statistics on counts of first tokens. Nothing here knows of HTTP or llama.cpp."""

@@ -1,0 +1,151 @@
+"""The host's temperature, biases and distance, as far as its replies reveal them under any mask.
+
+Each draw is conditioned on falling among the tokens that its probe had already given. Errors of
+unknown size are allowed in every cell, and the intervals come from a Laplace approximation: they
+are checked by simulation, not proved. No verdict rests on them.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.special import softmax
+
+from thatsmine.arrays import Floats, Ints
+from thatsmine.evidence.offsets import distance
+from thatsmine.evidence.refutation import weighted_offsets
+from thatsmine.evidence.replies import UNSCORED, Cells, Replies
+from thatsmine.evidence.tolerance import Tolerance
+from thatsmine.interval import Interval
+
+LEVEL = 0.95
+MOST_CELLS = 100
+ERROR_SIZES = (0.1, 0.25, 0.45, 0.7, 1.1, 1.8)  # in the host's own log-odds
+VAGUE = 5.0  # the prior spread of 1 / T and of each bias
+SAMPLES = 1000
+CLEAR_LEAD, FEWEST_LEADS = 0.7, 5
+
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    distance: Interval | None = None
+    tolerance: float | None = None  # τ, on the same cells as the distance
+    temperature: Interval | None = None
+    reference_token: str | None = None
+    biases: dict[str, Interval] = field(default_factory=dict)  # those that stand out
+
+
+def estimate(
+    replies: Replies, logits: Floats, tolerance: Tolerance, rng: np.random.Generator
+) -> Estimates:
+    """`logits` are those of the file, or blend of files, that the host seems to serve."""
+    cells = _busiest_cells(replies)
+    if not len(cells.probes):
+        return Estimates()
+    columns, tokens = np.unique(cells.columns, return_inverse=True)
+    known = logits[cells.probes, cells.columns]
+    design = np.column_stack([known, np.eye(len(columns))[tokens], np.eye(len(tokens))])
+    samples = _posterior(design, *_conditioned_draws(replies, cells), rng)
+
+    offsets = weighted_offsets(replies, cells)
+    owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
+    hosts = samples[:: SAMPLES // 250] @ design.T
+    apart = _interval(np.array([distance(owner, offsets.removed_from(host)) for host in hosts]))
+    allowed = tolerance.on(replies.table, cells, offsets)
+    sharpness = _interval(samples[:, 0])
+    if sharpness.low <= 0:
+        return Estimates(apart, allowed)
+
+    # Quantization flattens the slope, which reads as a higher temperature than the true one.
+    flattest, steepest = tolerance.slopes
+    temperature = Interval(
+        1 / sharpness.estimate, flattest / sharpness.high, steepest / sharpness.low
+    )
+    reference = int(np.bincount(tokens, cells.counts).argmax())
+    biases = samples[:, 1 : 1 + len(columns)] / np.maximum(samples[:, :1], 1e-3)
+    biases = biases - biases[:, [reference]]
+    shown = [replies.table.shown[column] for column in columns]
+    standing_out = {
+        text: interval
+        for text, interval in zip(shown, map(_interval, biases.T), strict=True)
+        if max(interval.low, -interval.high) > tolerance.error * 2**0.5
+    }
+    return Estimates(apart, allowed, temperature, shown[reference], standing_out)
+
+
+def _busiest_cells(replies: Replies) -> Cells:
+    cells = replies.lawful_cells().commonest(8)
+    repeats = np.bincount(cells.probes, cells.counts - 1, 1)[cells.probes]
+    order = np.lexsort((cells.probes, -repeats))
+    cells = cells.where(order[repeats[order] > 0]).on_cycles()
+    return cells.where(np.arange(len(cells.probes)) < MOST_CELLS).on_cycles()
+
+
+def _conditioned_draws(replies: Replies, cells: Cells) -> tuple[Floats, Floats]:
+    """Groups of draws that faced the same choice: each group's cells, and its count in each."""
+    drawn = replies.in_order().places_in(cells)
+    drawn = drawn[drawn >= 0]
+    first = np.unique(drawn, return_index=True)[1]
+    choices = (cells.probes[:, None] == cells.probes) & (first <= first[:, None])
+    counts = np.zeros(choices.shape)
+    for probe in np.unique(cells.probes):
+        own = np.flatnonzero(cells.probes == probe)
+        own = own[np.argsort(first[own])]
+        times: Ints = np.flatnonzero(cells.probes[drawn] == probe)
+        times = times[times > first[drawn[times]]]
+        np.add.at(counts, (own[np.searchsorted(first[own], times) - 1], drawn[times]), 1)
+    return choices.astype(float), counts
+
+
+def _posterior(design: Floats, choices: Floats, counts: Floats, rng: np.random.Generator) -> Floats:
+    """Samples of 1 / T, the biases and the errors, over every size of error."""
+    cells, size = design.shape
+    totals, barred = counts.sum(axis=1), 1e9 * (choices - 1)
+
+    def log_density(point: Floats, precision: Floats) -> tuple[float, Floats]:
+        shares = softmax(design @ point + barred, axis=1)
+        return float(np.vdot(counts, np.log(shares + 1e-300)) - precision @ point**2 / 2), shares
+
+    mode, fits = np.zeros(size), []
+    for error in reversed(ERROR_SIZES):
+        precision = np.repeat([VAGUE**-2, error**-2], [size - cells, cells])
+        height, shares = log_density(mode, precision)
+        for _ in range(30):  # Newton's method, halving any step that overshoots
+            expected = totals @ shares
+            information = np.diag(expected) - (shares.T * totals) @ shares
+            factor = cholesky(design.T @ information @ design + np.diag(precision))
+            slope = (counts.sum(axis=0) - expected) @ design - precision * mode
+            step = cho_solve((factor, False), slope)
+            if slope @ step < 0.01:
+                break
+            while (trial := log_density(mode + step, precision))[0] < height - 1e-6:
+                step /= 2
+            mode, (height, shares) = mode + step, trial
+        evidence = height + np.log(precision).sum() / 2 - np.log(factor.diagonal()).sum()
+        fits.append((evidence, mode, factor))
+    numbers = rng.multinomial(SAMPLES, softmax([evidence for evidence, _, _ in fits]))
+    return np.concatenate(
+        [
+            mode + solve_triangular(factor, rng.standard_normal((size, number))).T
+            for number, (_, mode, factor) in zip(numbers, fits, strict=True)
+            if number
+        ]
+    )
+
+
+def _interval(samples: Floats) -> Interval:
+    return Interval(*np.quantile(samples, [0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist())
+
+
+def missing_tokens(replies: Replies) -> tuple[str, ...]:
+    """Tokens that were never given, though they lead by a clear margin on many probes asked."""
+    logits = replies.table.owner
+    asked = np.flatnonzero(replies.draws_of(np.arange(len(logits))))
+    cells = replies.cells()
+    given = np.unique(cells.columns[cells.columns != UNSCORED])
+    if not len(given):
+        return ()
+    lead = logits[asked] - logits[np.ix_(asked, given)].max(axis=1, keepdims=True)
+    leading = ((lead > CLEAR_LEAD) & ~replies.table.in_prompt[asked]).sum(axis=0)
+    shown = (replies.table.shown[column] for column in np.flatnonzero(leading >= FEWEST_LEADS))
+    return tuple(filter(None, shown))

@@ -1,0 +1,126 @@
+"""The evidence for `different`: bets on contrasts of log-counts that no copy makes positive.
+
+A copy's law is ln p = β(z + e) + bias + offset on the tokens that survive truncation, with β ≥ 0
+and a weighted RMS of e of at most τ. If the table r has zero row and column sums and
+⟨r, z⟩ + τ·√Σ(r²/w) ≤ 0, then Π p^r ≤ 1 for every copy. Draws timed by a Poisson clock give an
+unbiased estimate of that product, which is therefore an e-value. docs/method.md has the steps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from thatsmine.arrays import Floats, Ints
+from thatsmine.evidence.contrast import best_exponents
+from thatsmine.evidence.offsets import Offsets, on_cycles
+from thatsmine.evidence.replies import Cells, Draws, Replies
+from thatsmine.evidence.tolerance import Tolerance
+from thatsmine.probes.table import ProbeTable
+
+FEWEST_CONTRASTS = 6
+LEAST_PROMISE = 1.0
+EXTENSION = 1.0  # how many more windows to wait for a cell that came up short
+RISK_OF_NONE = 0.03
+ATTEMPTS = 5
+BOLDNESS = np.array([1.0, 0.5])
+SHARES = np.array([0.45, 0.35, 0.2])  # of the capital: one for each boldness, then the unstaked
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """A bet fixed before its draws. Each of its cells has been seen, so no mask hides it."""
+
+    cells: Cells
+    exponents: Floats  # r
+    tolerance: float  # τ
+    window: float  # each probe is drawn a Poisson number of times, with this mean
+
+    def probes_to_extend(self, draws: Draws) -> Ints:
+        """The probes with a cell too empty to pay out, whose clock should run on."""
+        short = draws.counts_in(self.cells) < _arrivals_needed(self.exponents)
+        return np.unique(self.cells.probes[short])
+
+    def log_payoff(self, draws: Draws, extension: Draws, rng: np.random.Generator) -> float:
+        counts = draws.counts_in(self.cells)
+        gaps = rng.exponential(size=len(extension.probes))
+        payoffs = []
+        for exponents in BOLDNESS[:, None] * self.exponents:
+            needed = _arrivals_needed(exponents)
+            terms = gammaln(counts + 1) - gammaln(np.maximum(counts, needed) + 1 - exponents)
+            for cell in np.flatnonzero(counts < needed):
+                own = extension.probes == self.cells.probes[cell]
+                times = np.cumsum(gaps[own])[extension.symbols[own] == self.cells.symbols[cell]]
+                wait = np.append(times, np.inf)[min(needed[cell] - counts[cell] - 1, len(times))]
+                terms[cell] = gammaln(needed[cell]) - gammaln(needed[cell] - exponents[cell])
+                terms[cell] -= exponents[cell] * np.log1p(wait / self.window)
+            payoffs.append(terms.sum())
+        return float(np.logaddexp.reduce(np.log(SHARES) + np.append(payoffs, 0)))
+
+
+def _arrivals_needed(exponents: Floats) -> Ints:
+    needed: Ints = np.where(exponents > 0, np.floor(exponents) + 1, 0).astype(np.intp)
+    return needed
+
+
+def weighted_offsets(replies: Replies, cells: Cells) -> Offsets:
+    """The weights w of the distance: the root of each cell's share of its probe's draws."""
+    weights = np.sqrt(cells.counts / replies.draws_of(cells.probes))
+    return Offsets(cells.probes, cells.columns, weights / weights.sum())
+
+
+def choose_contrast(
+    replies: Replies, cells: Cells, tolerance: Tolerance, window: float
+) -> Contrast | None:
+    """The best bet on about `window` new draws of each probe in `cells`, if any is good."""
+    if not len(cells.probes):
+        return None
+    offsets = weighted_offsets(replies, cells)
+    if offsets.freedom < FEWEST_CONTRASTS:
+        return None
+    allowed = tolerance.on(replies.table, cells, offsets)
+    weights = offsets.roots**2
+    growth = window / replies.draws_of(cells.probes)
+    expected = _denoised(replies.table, cells) * growth
+    # A bet on a cell being common is lost whole if that cell stays empty.
+    risky = (1 + (1 + EXTENSION) * growth) ** -cells.counts > RISK_OF_NONE
+    for attempt in range(ATTEMPTS):
+        owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
+        if np.linalg.norm(owner) <= allowed * 1.001:  # a copy's errors could drown these logits
+            return None
+        exponents, promise = best_exponents(expected, owner, offsets, allowed)
+        if promise < LEAST_PROMISE:
+            return None
+        # The last attempts leave out every risky cell, whichever way its bet leans.
+        unsafe = risky & ((exponents > 0) | (attempt == ATTEMPTS - 2))
+        if not unsafe.any():
+            break
+        kept = np.flatnonzero(~unsafe)
+        kept = kept[on_cycles(cells.probes[kept], cells.columns[kept])]
+        if not len(kept):
+            return None
+        cells, weights, expected, risky = (
+            cells.where(kept),
+            weights[kept],
+            expected[kept],
+            risky[kept],
+        )
+        offsets = Offsets(cells.probes, cells.columns, weights)
+    return Contrast(cells, exponents, allowed, window)
+
+
+def _denoised(table: ProbeTable, cells: Cells) -> Floats:
+    """The counts, pulled toward what the known logits explain as far as their noise warrants."""
+    logs, noise = np.log(cells.counts), 1 / cells.counts
+    guides = [z[cells.probes, cells.columns] for z in (table.owner, table.plain)]
+    guides += [z[cells.probes, cells.columns] for z in table.rivals.values()]
+    unexplained = 0.6
+    for _ in range(2):
+        trust = unexplained / (unexplained + noise)
+        offsets = Offsets(cells.probes, cells.columns, trust)
+        design = np.stack([offsets.removed_from(guide) for guide in guides], axis=1)
+        left = offsets.removed_from(logs)
+        left = left - design @ np.linalg.lstsq(design, left)[0]
+        unexplained = float(np.clip(left @ left / max(offsets.freedom - len(guides), 1), 0.05, 2))
+    denoised: Floats = np.exp(logs - (1 - trust) * left / offsets.roots)
+    return denoised

@@ -1,0 +1,77 @@
+"""A guess at which tokens the host cuts off, and at its temperature among those that remain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thatsmine.arrays import Floats, Ints
+
+TOP = 40  # as llama.cpp's default top-k; beyond it no token is likely enough to matter
+FAR = 99.0
+# Each cut keeps tokens within a depth below the top, a rank, a nucleus and a typical set.
+CUTS = np.array(
+    [
+        (3.0, FAR, 0.95, FAR),  # llama.cpp's defaults
+        *((depth, FAR, FAR, FAR) for depth in (0.8, 1.5, 2.3, 4.5, FAR)),
+        *((3.0, rank, 0.95, FAR) for rank in (2, 3, 5, 10)),
+        *((FAR, FAR, nucleus, FAR) for nucleus in (0.5, 0.7, 0.9)),
+        *((3.5, FAR, FAR, typical) for typical in (0.1, 0.2, 0.35, 0.5, 0.65, 0.8)),
+    ],
+    np.float32,
+)
+SOFTNESS = np.array([0.6, 1.0, 0.06, 0.12], np.float32)  # logits are known only roughly
+SHARPNESSES = np.array([0.1, 0.4, 0.6, 0.85, 1.25, 1.8, 2.6, 4.5], np.float32)
+STRAY = 2e-3  # the probability granted to a token that the cut rules out
+
+
+@dataclass(frozen=True, slots=True)
+class Truncation:
+    cut: int
+    sharpness: float
+
+    def predict(self, logits: Floats) -> Floats:
+        order, top = _ranked(logits)
+        weights = _kept(top, CUTS[[self.cut]])[0] * np.exp(self.sharpness * top)
+        shares = np.zeros_like(logits)
+        np.put_along_axis(shares, order, weights / weights.sum(axis=1, keepdims=True), axis=1)
+        return shares
+
+
+def fit_truncation(logits: Floats, counts: Floats) -> tuple[Truncation, float]:
+    """The likeliest cut and temperature for `counts`, and their log-likelihood."""
+    order, top = _ranked(logits)
+    inside = np.take_along_axis(counts, order, axis=1)
+    rows, ranks = np.nonzero(inside)
+    kept = _kept(top, CUTS).transpose(1, 0, 2)  # probe, cut, rank
+    heated = np.exp(top[:, :, None] * SHARPNESSES)  # probe, rank, sharpness
+    shares = kept[rows, :, ranks, None] * heated[rows, ranks, None] / (kept @ heated)[rows]
+    fits = np.tensordot(inside[rows, ranks], np.log(shares + STRAY), 1)
+    fits -= np.abs(np.log(SHARPNESSES / 1.25))  # before any draws, expect the usual settings
+    fits[0] += 2
+    cut, sharpness = np.unravel_index(fits.argmax(), fits.shape)
+    outside = float(counts.sum() - inside.sum())
+    found = Truncation(int(cut), float(SHARPNESSES[sharpness]))
+    return found, float(fits.max()) + outside * float(np.log(STRAY))
+
+
+def _ranked(logits: Floats) -> tuple[Ints, Floats]:
+    order = np.argsort(-logits, axis=1)[:, :TOP]
+    top = np.take_along_axis(logits, order, axis=1)
+    return order, np.maximum(top - top[:, :1], -15)
+
+
+def _kept(top: Floats, cuts: Floats) -> Floats:
+    """For each cut, probe and rank, how surely the token survives."""
+    shares = np.exp(top)
+    shares /= shares.sum(axis=1, keepdims=True)
+    by_typicality = np.argsort(np.abs(top - (shares * top).sum(axis=1, keepdims=True)), axis=1)
+    typical_first = np.take_along_axis(shares, by_typicality, axis=1)
+    more_typical = np.empty_like(shares)
+    np.put_along_axis(more_typical, by_typicality, typical_first.cumsum(1) - typical_first, axis=1)
+    ranks = np.arange(top.shape[1], dtype=top.dtype) + 0.5
+    kept = np.ones((len(cuts), *top.shape), top.dtype)
+    measures = (-top, ranks, shares.cumsum(axis=1) - shares, more_typical)
+    for limits, softness, measure in zip(cuts.T, SOFTNESS, measures, strict=True):
+        used = limits < FAR
+        kept[used] *= np.clip((limits[used, None, None] - measure) / softness + 0.5, 1e-4, 1)
+    return kept
