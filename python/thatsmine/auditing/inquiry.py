@@ -29,7 +29,8 @@ DOUBT = 0.5  # below this agreement, most draws go to the search for a contradic
 DRAWS_BEFORE_DOUBT = 96
 SCOUTED_FIRST, SCOUTED_LATER, SCOUTING_DRAWS = 32, 4, 12
 COMPARED_PROBES = 14
-FIRST_WINDOW, WINDOW_GROWTH = 24.0, 1.4
+SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
+GROWTH = 0.4  # each such bet adds about this share to the draws so far
 PATIENCE = 1500  # draws before an ending that rests on something other than an e-value
 THERMOMETER_DRAWS, THERMOMETER_ROUNDS = 12, 4
 WIDENINGS = 2
@@ -58,7 +59,7 @@ class Inquiry:
         self._widen = widen
         self._widenings = 0
         self._pairs = 0
-        self._stages = 0
+        self._has_scouted = False
 
     def decide(self) -> Asking[Ending]:
         try:
@@ -91,7 +92,9 @@ class Inquiry:
                     rounds -= 1
                 except OutOfDraws:
                     rounds = 0
-            found = estimate(self.replies, logits, self.tolerance, self._rng)
+            found = estimate(
+                self.replies, logits, self.tolerance, self.agreement.estimate, self._rng
+            )
             temperature = found.temperature
             if not rounds or (temperature and temperature.high < 2.5 * temperature.estimate):
                 return found
@@ -107,15 +110,18 @@ class Inquiry:
 
     def bet_on_difference(self) -> Asking[None]:
         self._learn_alphabet()
-        count = SCOUTED_LATER if self._stages else SCOUTED_FIRST
-        probes = probes_to_scout(self.replies, self.tolerance, count)
-        yield from self._ask(probes, np.full(len(probes), SCOUTING_DRAWS))
+        replies = self.replies
+        count = SCOUTED_LATER if self._has_scouted else SCOUTED_FIRST
+        probes = probes_to_scout(replies, self.tolerance, count)
+        yield from self._ask(
+            probes, np.full(len(probes), max(SCOUTING_DRAWS, replies.total // 200))
+        )
+        self._has_scouted = True
         # A longer run resolves smaller errors, so it compares more probes to average them.
-        count = max(COMPARED_PROBES, 2 * self._stages)
-        cells = cells_to_compare(self.replies, self.tolerance, count)
-        window = FIRST_WINDOW * WINDOW_GROWTH**self._stages
-        self._stages += 1
-        contrast = choose_contrast(self.replies, cells, self.tolerance, window)
+        count = max(COMPARED_PROBES, round(6 * math.log(replies.total / 500)))
+        cells = cells_to_compare(replies, self.tolerance, count)
+        window = max(SMALLEST_WINDOW, GROWTH * replies.total / count)
+        contrast = choose_contrast(replies, cells, self.tolerance, window)
         probes = np.unique(cells.probes)
         draws = yield from self._ask(probes, self._rng.poisson(window, len(probes)))
         if contrast:

@@ -21,7 +21,7 @@ class Options:
     served_name: str | None = None
     api_key_env: str | None = None
     alpha: float = 0.001
-    max_draws: int = 30_000
+    max_draws: int = 50_000
     measure: bool = True
     rivals: Sequence[str | os.PathLike[str]] = ()
     prompts: Sequence[str] = ()

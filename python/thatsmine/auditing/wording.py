@@ -87,9 +87,9 @@ def caveats(ending: Ending, inquiry: Inquiry) -> tuple[str, ...]:
         said.append(
             "This assumes that the token counts which the host reports are its model's own."
         )
-    elif not inquiry.replies.prompt_tokens:
+    elif not host_checks.confirms_prompts(inquiry.replies):
         said.append(
-            "The host hides its token counts, so this assumes that it adds no system prompt."
+            "This assumes that the host adds no system prompt; its token counts do not show that."
         )
     return tuple(said)
 

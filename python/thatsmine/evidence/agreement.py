@@ -6,6 +6,7 @@ E⟨p, w⟩ ≤ c·√E‖p − m‖² ≤ c·(t·E‖p − m‖² + 1/t)/2, and
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from thatsmine.evidence.replies import NO_TEXT, Draws, Replies
 
 # c: `match` rules out every host whose agreement is at most this. Models continue raw text more
 # alike than they chat, so that margin is stricter.
-MARGINS = {"chat": 0.7, "completions": 0.8}
+MARGINS = {"chat": 0.65, "completions": 0.8}
 FAMILIES_USED = 32
 STAKES = (0.0, 0.2, 0.55, 0.9)
 OPENING_CAPITAL = (0.2, 0.1, 0.2, 0.5)
@@ -62,16 +63,21 @@ def choose_witness(replies: Replies) -> Witness:
     table = replies.table
     decoding = fit_decoding(replies, list(table.copies.values()))
     columns = decoding.columns
-    copies = [logits[:, columns] for logits in table.copies.values()]
-    copy = decoding.predict(decoding.blended(table.owner[:, columns], copies))
-    strangers = [decoding.predict(logits[:, columns]) for logits in table.strangers]
+    probes = np.flatnonzero(table.searched)
 
-    echoes = table.echoes[:, columns]
-    lead = np.maximum(copy - np.max(strangers, axis=0), 0) * ~echoes
+    def cut(values: Any) -> Any:
+        return values.take(columns, axis=1)[probes]
+
+    blend = decoding.blended(cut(table.owner), [cut(logits) for logits in table.copies.values()])
+    copy, echoes = decoding.predict(blend, probes), cut(table.echoes)
+    strangers = [decoding.predict(cut(logits), probes) for logits in table.strangers]
+
+    merit = np.full(len(table.texts), -1.0)
+    merit[probes] = ((np.maximum(copy - np.max(strangers, axis=0), 0) * ~echoes) ** 2).sum(axis=1)
     # Many families take part, so that a stranger's luck on a few requests decides nothing.
-    probes = table.best_of_each_family((lead**2).sum(axis=1), FAMILIES_USED)
-    copy, echoes = copy[probes].astype(float), echoes[probes]
-    controls = np.stack([copy * echoes, *(stranger[probes] * ~echoes for stranger in strangers)])
+    rows = np.searchsorted(probes, table.best_of_each_family(merit, FAMILIES_USED))
+    probes, copy, echoes = probes[rows], copy[rows].astype(float), echoes[rows]
+    controls = np.stack([copy * echoes, *(stranger[rows] * ~echoes for stranger in strangers)])
     controls = (controls - controls.mean(axis=1, keepdims=True)).reshape(len(controls), -1).T
     varying = (copy - copy.mean(axis=0)).ravel()
     peculiar = (varying - controls @ np.linalg.lstsq(controls, varying)[0]).reshape(copy.shape)

@@ -33,12 +33,12 @@ class Decoding:
         weighted = zip(self.blend.tolist(), others, strict=True)
         return sum((weight * (other - owner) for weight, other in weighted if weight), owner)
 
-    def predict(self, logits: Floats) -> Floats:
-        """The host's probabilities, given every probe's logits cut to `columns`."""
+    def predict(self, logits: Floats, probes: Ints | slice = slice(None)) -> Floats:
+        """The host's probabilities, given the logits of `probes` cut to `columns`."""
         scores = logits + self.bias
         if isinstance(self.sampler, Truncation):
-            return self.coverage * self.sampler.predict(scores)
-        return self.coverage * _softmax(self.sampler * scores)[0]
+            return self.coverage[probes] * self.sampler.predict(scores)
+        return self.coverage[probes] * _softmax(self.sampler * scores)[0]
 
 
 def fit_decoding(replies: Replies, others: Sequence[Floats]) -> Decoding:

@@ -36,7 +36,11 @@ class Estimates:
 
 
 def estimate(
-    replies: Replies, logits: Floats, tolerance: Tolerance, rng: np.random.Generator
+    replies: Replies,
+    logits: Floats,
+    tolerance: Tolerance,
+    agreement: float,
+    rng: np.random.Generator,
 ) -> Estimates:
     """`logits` are those of the file, or blend of files, that the host seems to serve."""
     cells = _busiest_cells(replies)
@@ -51,13 +55,15 @@ def estimate(
     owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
     hosts = samples[:: SAMPLES // 250] @ design.T
     apart = _interval(np.array([distance(owner, offsets.removed_from(host)) for host in hosts]))
-    allowed = tolerance.on(replies.table, cells, offsets)
+    allowed = tolerance.on(replies, cells, offsets)
     sharpness = _interval(samples[:, 0])
     if sharpness.low <= 0:
         return Estimates(apart, allowed)
 
     # Quantization flattens the slope, which reads as a higher temperature than the true one.
+    # A host that agrees closely serves one of our own files, or something near it.
     flattest, steepest = tolerance.slopes
+    flattest = float(np.interp(agreement, (0.84, 0.94), (0.8 * flattest, max(flattest, 0.75))))
     temperature = Interval(
         1 / sharpness.estimate, flattest / sharpness.high, steepest / sharpness.low
     )

@@ -9,6 +9,7 @@ from scipy.special import chdtr, chdtrc
 from thatsmine.evidence.replies import NO_TEXT, Cells, Draws, Replies
 
 FEWEST_COUNTED_PROBES = 24
+ALIKE = 0.9  # with one tokenizer, the host's count less ours is the same for every probe
 STEADINESS_LEVEL = 1e-5
 
 
@@ -23,7 +24,13 @@ def repeat_rate(replies: Replies) -> float:
 def extra_prompt_tokens(replies: Replies) -> int:
     """How much longer than ours the host's prompts are, if they all differ alike; otherwise 0."""
     gap, share = _commonest_gap(replies)
-    return gap if share >= 0.6 else 0
+    return gap if share >= ALIKE else 0
+
+
+def confirms_prompts(replies: Replies) -> bool:
+    """Whether the host's own counts show that it added nothing to our prompts."""
+    gap, share = _commonest_gap(replies)
+    return gap == 0 and share >= ALIKE
 
 
 def counts_another_tokenizer(replies: Replies) -> bool:
@@ -33,7 +40,7 @@ def counts_another_tokenizer(replies: Replies) -> bool:
         return False  # counts that change leave out cached tokens, or are made up
     ours, theirs = replies.table.prompt_tokens[list(counted)], [min(n) for n in counted.values()]
     follows = np.cov(ours, theirs)[0, 1] > 0.3 * np.var(ours)
-    return bool(follows and _commonest_gap(replies)[1] < 0.6)
+    return bool(follows and _commonest_gap(replies)[1] < ALIKE)
 
 
 def _commonest_gap(replies: Replies) -> tuple[int, float]:

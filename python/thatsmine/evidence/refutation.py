@@ -78,7 +78,7 @@ def choose_contrast(
     offsets = weighted_offsets(replies, cells)
     if offsets.freedom < FEWEST_CONTRASTS:
         return None
-    allowed = tolerance.on(replies.table, cells, offsets)
+    allowed = tolerance.on(replies, cells, offsets)
     weights = offsets.roots**2
     growth = window / replies.draws_of(cells.probes)
     expected = _denoised(replies.table, cells) * growth

@@ -13,16 +13,16 @@ from thatsmine.evidence.offsets import (
     on_cycles,
     roughly_without_offsets,
 )
-from thatsmine.evidence.replies import Cells
+from thatsmine.evidence.replies import Cells, Replies
 from thatsmine.probes.table import ProbeTable
 
 REACH = 3.0  # nats below the top token, as far as llama.cpp's default min-p lets a host go
 ARITHMETIC_ERROR = 0.25  # one quantized file on two machines differs by up to 0.15
 COARSE_OWNER_FACTOR = 1.5  # two coarse files differ by both of their errors
-HEADROOM = 1.1
+HEADROOM = 1.15  # over the distance of any reference copy on the very same cells
 COMMON_TOKENS = 256
 PERSISTENCE = 0.5  # how much of a probe's roughness in these copies to expect in another
-CHANCE = 0.1  # that independent errors of the measured size exceed the tolerance on a panel
+CHANCE = 0.01  # that independent errors of the measured size exceed the tolerance on a panel
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,9 @@ class Tolerance:
     slopes: tuple[float, float]  # the least and greatest slope of a copy's logits on the owner's
     roughness: Floats  # each probe's own error, relative to `error`
 
-    def on(self, table: ProbeTable, cells: Cells, offsets: Offsets) -> float:
+    def on(self, replies: Replies, cells: Cells, offsets: Offsets) -> float:
         """τ for these cells, whose weights sum to 1. Few cells need more room for bad luck."""
+        table = replies.table
         owner = offsets.removed_from(table.owner[cells.probes, cells.columns])
         measured = [
             distance(owner, offsets.removed_from(logits[cells.probes, cells.columns]))
@@ -45,7 +46,22 @@ class Tolerance:
         mean = float(covariance.trace())
         freedom = mean**2 / float(np.vdot(covariance, covariance))
         by_chance = self.error * float(np.sqrt(mean * chdtri(freedom, CHANCE) / freedom))
-        return HEADROOM * max(by_chance, *measured)
+        return max(by_chance * _room_for_selection(replies), HEADROOM * max(measured))
+
+
+def _room_for_selection(replies: Replies) -> float:
+    """More room for a host that often skips the owner's favourite token.
+
+    Typical sampling does so, and keeps only near ties. Where a copy's tokens tie, all of their
+    spread in the owner's logits is rounding error, so the cells that it shows are its worst.
+    """
+    table, cells = replies.table, replies.lawful_cells()
+    given = np.unique(cells.columns)
+    probes = np.unique(cells.probes[replies.draws_of(cells.probes) >= 6])
+    cut = np.ix_(probes, given)
+    favourites = given[np.where(table.in_prompt[cut], -np.inf, table.owner[cut]).argmax(axis=1)]
+    shown = np.isin(probes << 32 | favourites, cells.probes << 32 | cells.columns)
+    return float(np.interp(shown.sum() / max(len(shown), 1), (0.55, 0.72), (1.3, 1.0)))
 
 
 def measure_tolerance(table: ProbeTable) -> Tolerance:
