@@ -18,8 +18,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the audits run in parallel instead
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np
-from calibration_tables import print_tables
 
+from calibration_tables import print_tables
 from support import models
 from support.rehearsal import SETTINGS, Host, rehearse, weights_on
 from thatsmine.auditing.inquiry import Inquiry

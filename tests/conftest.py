@@ -1,7 +1,13 @@
+import signal
+from functools import cache
+
 import pytest
 
 import support.models
+from support.rehearsal import PROBE_SEED, weights_on
 from thatsmine.cache import cache_folder
+from thatsmine.model import Model
+from thatsmine.probes.preparing import Recipe, prepare
 
 DOWNLOADS = ("models", "llama-server")
 
@@ -17,7 +23,27 @@ def own_cache(tmp_path_factory):
         yield root
 
 
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored, and our subprocesses would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.fixture(scope="session")
 def models(own_cache):
     """`models.path(name, quant=None)` gives the GGUF file of a real model."""
     return support.models
+
+
+@pytest.fixture(scope="session")
+def table(models):
+    """Probes for SmolLM2-135M-Instruct. Any audit with `PROBE_SEED` then finds them cached."""
+    with Model(models.path("135m")) as owner:
+        return prepare(owner, Recipe(seed=PROBE_SEED))[0]
+
+
+@pytest.fixture(scope="session")
+def weights(models, table):
+    """`weights(name, quant=None)` gives a real file's logits on those probes."""
+    with Model(models.path("135m")) as owner:
+        yield cache(lambda *file: weights_on(table, owner, *file))

@@ -15,6 +15,7 @@ from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
 
 HOST_COLUMNS = 3072
+PROBE_SEED = 7
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class Weights:
     prompts: list[list[int]]  # as columns, with -1 for any other token
 
 
-def weights_on(table, owner, name, quant=None, threads=None):
+def weights_on(table, owner, name, quant=None):
     """Every host gets the owner's rendering, so token counts reveal only another tokenizer."""
     rendered = [owner.render(text, table.api) for text in table.texts]
-    with Model(models.path(name, quant), threads=threads) as model:
+    with Model(models.path(name, quant)) as model:
         columns = likeliest_tokens(model, rendered[::12], HOST_COLUMNS)
         place = {token: column for column, token in enumerate(columns.tolist())}
         prompts = [[place.get(token, -1) for token in model.tokenize(text)] for text in rendered]

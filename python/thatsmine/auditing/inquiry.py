@@ -17,6 +17,7 @@ from thatsmine.evidence.refutation import EXTENSION, Contrast, choose_contrast
 from thatsmine.evidence.replies import NO_TEXT, UNSCORED, Draws, Replies
 from thatsmine.evidence.scouting import cells_to_compare, probes_to_scout
 from thatsmine.evidence.thermometer import thermometer_probes
+from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.evidence.tolerance import measure_tolerance
 from thatsmine.probes.table import ProbeTable
 
@@ -27,6 +28,8 @@ Widen = Callable[[ProbeTable, list[str]], ProbeTable]
 FEWEST_PAIRS = 16  # in a round of bets on a match
 DOUBT = 0.5  # below this agreement, most draws go to the search for a contradiction
 DRAWS_BEFORE_DOUBT = 96
+KINSHIP = 0.42  # above this agreement, a host beyond tolerance may still be a copy
+SECOND_LOOKS = 6  # rounds to sharpen an agreement that is near that
 SCOUTED_FIRST, SCOUTED_LATER, SCOUTING_DRAWS = 32, 4, 12
 COMPARED_PROBES = 14
 SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
@@ -72,7 +75,7 @@ class Inquiry:
                 if self._in_doubt() and host_checks.repeat_rate(self.replies) < 1:
                     yield from self.bet_on_difference()
                     if self.log_contradiction >= self.log_threshold:
-                        return self._meaning_of_contradiction()
+                        return (yield from self._meaning_of_contradiction())
         except OutOfDraws:
             return Ending.OUT_OF_DRAWS
 
@@ -166,16 +169,21 @@ class Inquiry:
         if replies.total < PATIENCE or not self._in_doubt():
             return None
         repeats = host_checks.repeat_rate(replies)
-        unrelated = self.agreement.estimate < 0.2 and repeats > 0.05
-        if unrelated and host_checks.counts_another_tokenizer(replies):
+        # A flat host hides a copy's quirks, as does one that always gives a single token.
+        telling = repeats > 0.05 and host_checks.commonest_share(replies) < 0.9
+        unrelated = telling and self.agreement.estimate < 0.2
+        if unrelated and read_token_counts(replies) is Counted.OTHER_TOKENIZER:
             return Ending.OTHER_TOKENIZER
         return Ending.CONSTANT if repeats == 1 else None
 
-    def _meaning_of_contradiction(self) -> Ending:
+    def _meaning_of_contradiction(self) -> Asking[Ending]:
         """No copy within tolerance answers these prompts so. Rule out the other explanations."""
         assert self.contrast
         if not host_checks.is_steady(self.replies.rounds, self.contrast.cells):
             return Ending.UNSTEADY
-        if host_checks.extra_prompt_tokens(self.replies):
+        if read_token_counts(self.replies) is Counted.OTHER_PROMPTS:
             return Ending.OTHER_PROMPT
-        return Ending.CONTRADICTS if self._in_doubt() else Ending.CLOSE_BUT_BEYOND
+        for _ in range(SECOND_LOOKS):
+            if self.agreement.estimate > 0.8 * KINSHIP:
+                yield from self.bet_on_match()
+        return Ending.CONTRADICTS if self.agreement.estimate < KINSHIP else Ending.CLOSE_BUT_BEYOND

@@ -33,6 +33,7 @@ class AuditResult(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     reason: str
     next_step: str | None = None
+    error_rate: str | None = None  # what `alpha` bounds, in words
     caveats: tuple[str, ...] = ()
     alpha: float
     draws: int

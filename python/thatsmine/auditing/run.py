@@ -137,6 +137,7 @@ class _Run:
             "verdict": ending.verdict,
             "reason": reason,
             "next_step": next_step,
+            "error_rate": wording.error_rate(ending, options.alpha),
             "caveats": wording.caveats(ending, inquiry),
             "findings": wording.findings(inquiry, endpoint.unusable),
             "evidence": Evidence(

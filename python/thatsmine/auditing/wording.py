@@ -5,6 +5,7 @@ from collections import Counter
 from thatsmine.auditing.inquiry import Inquiry
 from thatsmine.auditing.outcome import Ending
 from thatsmine.evidence import host_checks
+from thatsmine.evidence.token_counts import Counted, extra_tokens, read_token_counts
 
 PAPER_NEXT_STEP = (
     "The paper's methods assume an exact copy and cannot affirm one. For a verdict, drop --method."
@@ -14,7 +15,6 @@ _RAW_TEXT = "If the host offers it, try --api completions, which uses no chat te
 
 def explain(ending: Ending, inquiry: Inquiry, unusable: Counter[str]) -> tuple[str, str | None]:
     """The reason for an ending and, if it settles nothing, the next step."""
-    gap = host_checks.extra_prompt_tokens(inquiry.replies)
     match ending:
         case Ending.AGREES:
             return (
@@ -36,9 +36,9 @@ def explain(ending: Ending, inquiry: Inquiry, unusable: Counter[str]) -> tuple[s
             )
         case Ending.OTHER_PROMPT:
             return (
-                f"The replies do not fit this model, but the host's prompts are {abs(gap)} tokens "
-                f"{'longer' if gap > 0 else 'shorter'} than ours. A copy behind another system "
-                "prompt or chat template could reply like that.",
+                "The replies do not fit this model, but the host's token counts do not fit our "
+                "prompts either. A copy behind another system prompt or chat template could reply "
+                "like that.",
                 _RAW_TEXT,
             )
         case Ending.CLOSE_BUT_BEYOND:
@@ -74,29 +74,39 @@ def explain(ending: Ending, inquiry: Inquiry, unusable: Counter[str]) -> tuple[s
             )
 
 
+def error_rate(ending: Ending, alpha: float) -> str | None:
+    """What α bounds for this ending. It is not the chance that this verdict is wrong."""
+    odds = f"at most 1 time in {1 / alpha:,.6g}"
+    return {
+        Ending.AGREES: f"A model whose agreement is below the margin gets this verdict {odds}.",
+        Ending.CONTRADICTS: f"A copy within tolerance gets this verdict {odds}.",
+    }.get(ending)
+
+
 def caveats(ending: Ending, inquiry: Inquiry) -> tuple[str, ...]:
-    if ending.verdict == "match":
-        return (
-            "This assumes that the host does not spot probes and route them to the real model.",
-            "A light fine-tune of this model can match too.",
-        )
-    if ending.verdict == "inconclusive":
-        return ()
-    said = ["This does not rule out a fine-tune of this model."]
-    if ending is Ending.OTHER_TOKENIZER:
-        said.append(
-            "This assumes that the token counts which the host reports are its model's own."
-        )
-    elif not host_checks.confirms_prompts(inquiry.replies):
-        said.append(
-            "This assumes that the host adds no system prompt; its token counts do not show that."
-        )
-    return tuple(said)
+    fine_tune = "This does not rule out a fine-tune of this model."
+    match ending:
+        case Ending.AGREES:
+            return (
+                "This assumes that the host does not spot probes and route them to the real model.",
+                "A light fine-tune of this model can match too.",
+            )
+        case Ending.OTHER_TOKENIZER:
+            return (
+                "This rests on the host's token counts being its model's own. A gateway that "
+                "counts with another tokenizer would break that, and no error rate covers it.",
+            )
+        case Ending.CONTRADICTS:
+            said = fine_tune, "This assumes that each reply is sampled afresh, not from a cache."
+            if read_token_counts(inquiry.replies) is Counted.OUR_PROMPTS:
+                return said
+            return (*said, "This assumes no hidden system prompt; token counts cannot show that.")
+    return ()
 
 
 def findings(inquiry: Inquiry, unusable: Counter[str]) -> tuple[str, ...]:
     said = [f"In {count:,} draws, {cause}." for cause, count in unusable.most_common()]
-    if gap := host_checks.extra_prompt_tokens(inquiry.replies):
+    if gap := extra_tokens(inquiry.replies):
         said.append(
             f"The host's prompts have {gap:+} tokens beside ours, so it renders them its way."
         )

@@ -40,7 +40,8 @@ def main() -> None:
     except ThatsmineError as error:
         status = _fail(f"Error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILURE)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again
+        for stream in (sys.stdout, sys.stderr):  # Python would flush them again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         status = FAILURE
     except Exception as error:
         if os.environ.get("THATSMINE_DEBUG"):

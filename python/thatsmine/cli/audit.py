@@ -30,7 +30,7 @@ FILE = click.Path(path_type=Path, readable=False)
     help="Send user messages, or raw text.",
 )
 @click.option("--api-key-env", metavar="NAME", help="The environment variable that holds the key.")
-@click.option("--alpha", default=Options.alpha, help="The greatest chance of a wrong verdict.")
+@click.option("--alpha", default=Options.alpha, help="The error rate of each verdict.")
 @click.option(
     "--max-draws", default=Options.max_draws, help="Never ask for more first tokens than this."
 )

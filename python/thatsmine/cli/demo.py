@@ -31,7 +31,7 @@ def demo() -> None:
     for name, served, truth, wrong_verdict in cast:
         console.rule(name)
         with progress_display() as watcher:
-            host = asyncio.run(hosts.audit_secret_host(owner, served, watcher))
+            host = asyncio.run(hosts.audit_secret_host(owner, served, watcher=watcher))
         print_result(host.result)
         console.print(f"\nThe secret: {name} served {truth}.", style="bold")
         console.print(f"Its settings: {host.settings.describe()} ({host.banned!r}).")

@@ -16,9 +16,14 @@ from thatsmine.text import printable
 COLOURS = {"match": "green", "different": "red", "inconclusive": "yellow"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which means `different`
+
+
 def plain_console(*, stderr: bool = False) -> Console:
     """No markup, so that names from files and hosts stay text."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 @contextmanager
@@ -66,11 +71,8 @@ def interval_text(interval: Interval, form: str = ".2f") -> str:
 def _rows(result: AuditResult) -> Iterator[tuple[str, str]]:
     if result.next_step:
         yield "Next step", result.next_step
-    if result.verdict != "inconclusive":
-        yield (
-            "Error rate",
-            f"A verdict like this is wrong at most 1 time in {1 / result.alpha:,.6g}.",
-        )
+    if result.error_rate:
+        yield "Error rate", result.error_rate
     if agreement := result.agreement:
         yield (
             "Agreement",

@@ -3,11 +3,12 @@
 import random
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from thatsmine.auditing.result import AuditResult
-from thatsmine.auditing.run import Watcher, audit_async
+from thatsmine.auditing.run import audit_async
 from thatsmine.model import Model
 from thatsmine.simulate.server import serve
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
@@ -25,7 +26,7 @@ class Revealed:
     banned: str
 
 
-async def audit_secret_host(owner: Path, served: Path, watcher: Watcher) -> Revealed:
+async def audit_secret_host(owner: Path, served: Path, **options: Any) -> Revealed:
     """Serve `served` on localhost with settings drawn at random, and audit it over HTTP."""
     banned = random.choice(BANNABLE)
     with Model(served) as model:
@@ -38,4 +39,4 @@ async def audit_secret_host(owner: Path, served: Path, watcher: Watcher) -> Reve
             logit_bias=dict.fromkeys(model.vocabulary.ids_showing(banned), -float("inf")),
         )
         async with serve(model, settings, name="mystery-model") as base_url:
-            return Revealed(await audit_async(owner, base_url, watcher=watcher), settings, banned)
+            return Revealed(await audit_async(owner, base_url, **options), settings, banned)

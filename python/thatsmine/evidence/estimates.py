@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.special import softmax
+from scipy.special import expit, logsumexp, softmax
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.offsets import distance
@@ -23,7 +23,7 @@ MOST_CELLS = 100
 ERROR_SIZES = (0.1, 0.25, 0.45, 0.7, 1.1, 1.8)  # in the host's own log-odds
 VAGUE = 5.0  # the prior spread of 1 / T and of each bias
 SAMPLES = 1000
-CLEAR_LEAD, FEWEST_LEADS = 0.7, 5
+FEWEST_EXPECTED = 9  # draws of a token, before its absence is worth a mention
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,14 +144,17 @@ def _interval(samples: Floats) -> Interval:
 
 
 def missing_tokens(replies: Replies) -> tuple[str, ...]:
-    """Tokens that were never given, though they lead by a clear margin on many probes asked."""
-    logits = replies.table.owner
-    asked = np.flatnonzero(replies.draws_of(np.arange(len(logits))))
-    cells = replies.cells()
+    """Tokens that were never given, though the owner's model would often have given them."""
+    table, cells = replies.table, replies.cells()
     given = np.unique(cells.columns[cells.columns != UNSCORED])
     if not len(given):
         return ()
-    lead = logits[asked] - logits[np.ix_(asked, given)].max(axis=1, keepdims=True)
-    leading = ((lead > CLEAR_LEAD) & ~replies.table.in_prompt[asked]).sum(axis=0)
-    shown = (replies.table.shown[column] for column in np.flatnonzero(leading >= FEWEST_LEADS))
-    return tuple(filter(None, shown))
+    asked = np.unique(cells.probes)
+    logits = table.owner[asked]
+    behind = logits[:, given].max(axis=1, keepdims=True) - logits
+    shares = expit(logits - logsumexp(logits[:, given], axis=1, keepdims=True))
+    # Each probe adds little, so one that this copy happens to round differently cannot decide.
+    expected = np.minimum(replies.draws_of(asked)[:, None] * shares, 3)
+    expected = (expected * (behind < 0.5) * ~table.in_prompt[asked]).sum(axis=0)
+    missing = np.setdiff1d(np.flatnonzero(expected >= FEWEST_EXPECTED), given)
+    return tuple(filter(None, (table.shown[column] for column in missing)))

@@ -1,6 +1,5 @@
-"""Signs that the host is not what the error bounds assume, or not the owner's model at all."""
+"""How varied the host's replies are, and whether they vary as independent draws do."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +7,6 @@ from scipy.special import chdtr, chdtrc
 
 from thatsmine.evidence.replies import NO_TEXT, Cells, Draws, Replies
 
-FEWEST_COUNTED_PROBES = 24
-ALIKE = 0.9  # with one tokenizer, the host's count less ours is the same for every probe
 STEADINESS_LEVEL = 1e-5
 
 
@@ -21,33 +18,10 @@ def repeat_rate(replies: Replies) -> float:
     return float(cells.counts @ (cells.counts - 1)) / max(float(totals @ (totals - 1)), 1)
 
 
-def extra_prompt_tokens(replies: Replies) -> int:
-    """How much longer than ours the host's prompts are, if they all differ alike; otherwise 0."""
-    gap, share = _commonest_gap(replies)
-    return gap if share >= ALIKE else 0
-
-
-def confirms_prompts(replies: Replies) -> bool:
-    """Whether the host's own counts show that it added nothing to our prompts."""
-    gap, share = _commonest_gap(replies)
-    return gap == 0 and share >= ALIKE
-
-
-def counts_another_tokenizer(replies: Replies) -> bool:
-    """Whether the host's counts follow the prompts' lengths steadily, but never our tokenizer's."""
-    counted = replies.prompt_tokens
-    if len(counted) < FEWEST_COUNTED_PROBES or any(len(seen) > 1 for seen in counted.values()):
-        return False  # counts that change leave out cached tokens, or are made up
-    ours, theirs = replies.table.prompt_tokens[list(counted)], [min(n) for n in counted.values()]
-    follows = np.cov(ours, theirs)[0, 1] > 0.3 * np.var(ours)
-    return bool(follows and _commonest_gap(replies)[1] < ALIKE)
-
-
-def _commonest_gap(replies: Replies) -> tuple[int, float]:
-    ours = replies.table.prompt_tokens
-    gaps = Counter(max(seen) - int(ours[probe]) for probe, seen in replies.prompt_tokens.items())
-    gap, times = gaps.most_common(1)[0] if gaps else (0, 0)
-    return gap, times / max(gaps.total(), 1)
+def commonest_share(replies: Replies) -> float:
+    """The share of all draws that showed the commonest text, whatever the probe."""
+    cells = replies.cells()
+    return float(np.bincount(cells.symbols, cells.counts, 1).max()) / max(replies.total, 1)
 
 
 def is_steady(rounds: Sequence[Draws], cells: Cells) -> bool:

@@ -101,7 +101,8 @@ class Replies:
 
     def settle(self) -> None:
         """Learn from the rounds so far whether the host strips spaces. Call before planning."""
-        if not self._keeps_spaces and any(text and text != text.strip() for text in self.texts):
+        spaced = (text for text in self.texts if text and text.startswith(" ") and text.strip())
+        if not self._keeps_spaces and any(spaced):
             self._keeps_spaces = True
             self.use(self.table)
 
@@ -135,7 +136,7 @@ class Replies:
         commonest: dict[str, int] = {}
         for column, text in enumerate(self.table.shown):
             first = commonest.setdefault(text.strip(), column)
-            if first != column:
+            if first != column and text.strip():
                 self._unlawful[:, first] |= owner[:, column] > owner[:, first] - 3
         commonest.pop("", None)
         self._column_of |= commonest

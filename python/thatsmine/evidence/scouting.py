@@ -14,7 +14,7 @@ from thatsmine.evidence.tolerance import Tolerance
 VISIBLE = 0.12  # a token this likely soon shows itself
 FEWEST_DRAWS = 6
 RAREST = 0.02
-TOKENS_PER_PROBE = 6
+TOKENS_PER_PROBE = 14
 KEPT_EACH_PASS = 0.6
 OWNER_WORTH = 0.6  # of spread in the owner's logits, beside spread in the host's replies
 

@@ -57,7 +57,10 @@ def _room_for_selection(replies: Replies) -> float:
     """
     table, cells = replies.table, replies.lawful_cells()
     given = np.unique(cells.columns)
-    probes = np.unique(cells.probes[replies.draws_of(cells.probes) >= 6])
+    # Only probes that seldom give a new token any more have shown what they can give.
+    probes = np.unique(cells.probes)
+    unseen = (np.bincount(cells.probes, cells.counts == 1)[probes] + 1) / replies.draws_of(probes)
+    probes = probes[unseen <= 1 / 6]
     cut = np.ix_(probes, given)
     favourites = given[np.where(table.in_prompt[cut], -np.inf, table.owner[cut]).argmax(axis=1)]
     shown = np.isin(probes << 32 | favourites, cells.probes << 32 | cells.columns)

@@ -29,7 +29,7 @@ def quantize(source: Path, kind: str, target: Path) -> None:
             if llama_cpp.llama_model_quantize(*paths, ctypes.pointer(params)):
                 raise InputError(
                     f"llama.cpp cannot make a {kind} copy of {source} ({take_error()}); check "
-                    "that the file is whole and the disk has room, or choose another kind."
+                    "that the file is whole and the disk has room."
                 )
     except OSError as error:
         raise InputError(
