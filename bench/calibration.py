@@ -42,11 +42,11 @@ MILLION = 1_000_000
 STAGES = {}  # by probe seed: the table, and each host's weights. Forked workers inherit it.
 
 
-def load_stage(folder, owner_name, seed):
+def load_stage(folder, owner_name, seed, seconds=None):
     api, copies, others = CASTS[owner_name]
     files = {kind: (owner_name, kind) for kind in copies} | {name: (name,) for name in others}
     with Model(models.path(owner_name)) as owner:
-        table = prepare(owner, Recipe(api, seed=seed))[0]
+        table = prepare(owner, Recipe(api, seed=seed, seconds=seconds))[0]
         hosts = {}
         for label, file in files.items():
             path = folder / f"{owner_name}-{seed}-{label}.pickle"
@@ -114,9 +114,11 @@ def main():
     parser.add_argument("--long-audits", type=int, default=120)
     parser.add_argument("--owner", choices=CASTS, default="135m")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--search-seconds", type=float)
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
-    STAGES.update({seed: load_stage(given.folder, given.owner, seed) for seed in given.seeds})
+    for seed in given.seeds:
+        STAGES[seed] = load_stage(given.folder, given.owner, seed, given.search_seconds)
 
     _, copies, others = CASTS[given.owner]
     odds = ORDINARY_SHARE / (1 - ORDINARY_SHARE) * (len(SETTINGS) - 1)

@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 
 import support.models
-from support.rehearsal import PROBE_SEED, weights_on
+from support.rehearsal import PROBES, weights_on
 from thatsmine.cache import cache_folder
 from thatsmine.model import Model
 from thatsmine.probes.preparing import Recipe, prepare
@@ -25,7 +25,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def interruptible():
-    """A shell starts background jobs with SIGINT ignored, and our subprocesses would inherit that."""
+    """A shell starts background jobs with SIGINT ignored, which subprocesses would inherit."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
@@ -37,9 +37,9 @@ def models(own_cache):
 
 @pytest.fixture(scope="session")
 def table(models):
-    """Probes for SmolLM2-135M-Instruct. Any audit with `PROBE_SEED` then finds them cached."""
+    """Probes for SmolLM2-135M-Instruct. Any audit with `PROBES` then finds them cached."""
     with Model(models.path("135m")) as owner:
-        return prepare(owner, Recipe(seed=PROBE_SEED))[0]
+        return prepare(owner, Recipe(seed=PROBES["seed"], seconds=PROBES["search_seconds"]))[0]
 
 
 @pytest.fixture(scope="session")

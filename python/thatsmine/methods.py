@@ -5,3 +5,6 @@ METHODS = ("naive1", "naive2", "est2", "est")
 
 FIRST_TOKEN_WAYS = ("limit", "stream", "atomic")
 """How a first token is seen: by a limit of one, as the first chunk, or as a reply's beginning."""
+
+PAPER_DRAWS = 8000
+"""The draws that the paper's methods may spend, unless told otherwise."""

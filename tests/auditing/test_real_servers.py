@@ -9,15 +9,17 @@ import numpy as np
 import pytest
 
 import thatsmine
-from support.rehearsal import PROBE_SEED
+from support.rehearsal import PROBES
 from support.servers import llama_cpp_python_server, llama_server, proxy
 from thatsmine.demo.hosts import audit_secret_host
+
+PROBE_OPTIONS = [f"--{name.replace('_', '-')}={value}" for name, value in PROBES.items()]
 
 pytestmark = pytest.mark.usefixtures("table")
 
 
 def command(models, base_url, *options):
-    arguments = ["audit", models.path("135m"), "--base-url", base_url, "--seed", str(PROBE_SEED)]
+    arguments = ["audit", models.path("135m"), "--base-url", base_url, *PROBE_OPTIONS]
     program = [sys.executable, "-m", "thatsmine"]
     return subprocess.run([*program, *arguments, *options], capture_output=True, text=True)
 
@@ -50,7 +52,7 @@ def test_the_sibling_is_different_on_llama_cpp_python(models):
 
 def test_a_copy_matches_on_llama_server_even_from_a_notebook(models):
     async def cell(url):
-        return thatsmine.audit(models.path("135m"), url, seed=PROBE_SEED, watcher=seen.append)
+        return thatsmine.audit(models.path("135m"), url, watcher=seen.append, **PROBES)
 
     seen = []
     with llama_server(models.path("135m", "Q8_0"), "--typical", "0.8", "--temp", "0.5") as url:
@@ -61,7 +63,7 @@ def test_a_copy_matches_on_llama_server_even_from_a_notebook(models):
 
 def test_gpt2_is_different_on_llama_server(models):
     with llama_server(models.path("gpt2")) as url:
-        result = thatsmine.audit(models.path("135m"), url, seed=PROBE_SEED)
+        result = thatsmine.audit(models.path("135m"), url, **PROBES)
     assert result.verdict == "different"
 
 
@@ -79,7 +81,7 @@ def test_a_limit_on_draws_gives_status_3_and_the_papers_methods_do_too(models):
 
 def test_the_demos_host_is_audited_and_revealed(models):
     files = models.path("135m"), models.path("135m", "Q4_K_M")
-    host = asyncio.run(audit_secret_host(*files, seed=PROBE_SEED))
+    host = asyncio.run(audit_secret_host(*files, **PROBES))
     assert host.result.verdict == "match"
     assert host.result.served_name == "mystery-model"
     assert "1 banned token" in host.settings.describe()

@@ -1,5 +1,6 @@
 """Each step of the two arguments in docs/method.md, checked on its own."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -12,6 +13,7 @@ from thatsmine.evidence.contrast import best_exponents
 from thatsmine.evidence.offsets import Offsets, distance, on_cycles, roughly_without_offsets
 from thatsmine.evidence.refutation import BOLDNESS, SHARES, Contrast
 from thatsmine.evidence.replies import Cells, Draws
+from thatsmine.evidence.tolerance import measure_tolerance
 
 
 def random_cells(rng):
@@ -104,3 +106,9 @@ def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
     # A host that ignores the prompt earns nothing, whichever tokens it favours.
     assert np.abs(witness.peculiar.sum(axis=0)).max() < 1e-4
     assert len(set(table.families[witness.probes])) == len(witness.probes) == 32
+
+
+@pytest.mark.parametrize(("file_type", "factor"), [("Q8_0", 1), ("Q4_K_M", 1.5), ("IQ2_XS", 3)])
+def test_a_quantized_owner_gets_a_wider_tolerance(table, file_type, factor):
+    widened = measure_tolerance(dataclasses.replace(table, file_type=file_type))
+    assert widened.error == pytest.approx(factor * measure_tolerance(table).error)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from support import models
-from thatsmine.auditing.options import Options
+from thatsmine.auditing.options import USUAL_DRAWS
 from thatsmine.draws import Answer
 from thatsmine.model import Model
 from thatsmine.probes.search import likeliest_tokens
@@ -15,7 +15,8 @@ from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
 
 HOST_COLUMNS = 3072
-PROBE_SEED = 7
+# With time to spare, the search does not depend on the machine's speed, so seeded tests repeat.
+PROBES = {"seed": 7, "search_seconds": 3600.0}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Host:
         return Answer(tuple(map(texts.get, drawn)), usage)
 
 
-def rehearse(asking, host, max_draws=Options.max_draws):
+def rehearse(asking, host, max_draws=USUAL_DRAWS):
     """Run one of an `Inquiry`'s generators against `host`, and return what it returns."""
     try:
         asks = next(asking)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thatsmine.errors import InputError
-from thatsmine.methods import METHODS
+from thatsmine.methods import METHODS, PAPER_DRAWS
 from thatsmine.text import printable
 
+USUAL_DRAWS = 50_000
 MOST_DRAWS = 10_000_000
 LONGEST_PROMPT = 1000  # characters; every candidate probe repeats it
 MOST_RIVALS = 16
@@ -21,7 +22,7 @@ class Options:
     served_name: str | None = None
     api_key_env: str | None = None
     alpha: float = 0.001
-    max_draws: int = 50_000
+    max_draws: int | None = None
     measure: bool = True
     rivals: Sequence[str | os.PathLike[str]] = ()
     prompts: Sequence[str] = ()
@@ -34,10 +35,16 @@ class Options:
     threads: int | None = None
     gpu_layers: int | None = None
 
+    @property
+    def draw_limit(self) -> int:
+        """The paper's methods spend all that they are given on a copy, so they are given less."""
+        usual = USUAL_DRAWS if self.method == "default" else PAPER_DRAWS
+        return usual if self.max_draws is None else self.max_draws
+
     def __post_init__(self) -> None:
         demands = {
             "--alpha must be above 0 and at most 0.5": 0 < self.alpha <= 0.5,
-            f"--max-draws must be from 1 to {MOST_DRAWS:,}": 1 <= self.max_draws <= MOST_DRAWS,
+            f"--max-draws must be from 1 to {MOST_DRAWS:,}": 1 <= self.draw_limit <= MOST_DRAWS,
             "--seed must be from 0 to 2^63 - 1": 0 <= (self.seed or 0) < 2**63,
             "--search-seconds must be above 0 and at most a day": (
                 self.search_seconds is None or 0 < self.search_seconds <= 86_400

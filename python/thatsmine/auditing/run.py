@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from thatsmine import paper
 from thatsmine.auditing import wording
 from thatsmine.auditing.inquiry import Asking, Inquiry
 from thatsmine.auditing.options import Options
@@ -69,7 +68,7 @@ async def audit_async(
         chosen.served_name,
         chosen.api_key_env,
         chosen.concurrency,
-        max_draws=chosen.max_draws,
+        max_draws=chosen.draw_limit,
         on_draw=run.drew,
         first_token=chosen.first_token,
     )
@@ -157,6 +156,8 @@ class _Run:
         }
 
     async def by_paper(self, owner: Model, endpoint: Endpoint) -> dict[str, Any]:
+        from thatsmine import paper  # its imports are slow, and most audits need none of them
+
         options = self._options
         found = await paper.run_method(
             owner,
@@ -164,7 +165,7 @@ class _Run:
             options.method,
             api=options.api,
             alpha=options.alpha,
-            max_draws=options.max_draws,
+            max_draws=options.draw_limit,
             first_token=options.first_token,
             seed=options.seed,
         )

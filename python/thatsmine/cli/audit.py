@@ -32,7 +32,9 @@ FILE = click.Path(path_type=Path, readable=False)
 @click.option("--api-key-env", metavar="NAME", help="The environment variable that holds the key.")
 @click.option("--alpha", default=Options.alpha, help="The error rate of each verdict.")
 @click.option(
-    "--max-draws", default=Options.max_draws, help="Never ask for more first tokens than this."
+    "--max-draws",
+    type=int,
+    help="The most first tokens to ask for.  [default: 50000; 8000 with --method]",
 )
 @click.option(
     "--measure/--no-measure",

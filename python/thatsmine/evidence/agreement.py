@@ -2,7 +2,7 @@
 
 docs/method.md gives the argument. In short, with p the host's probabilities, w the witness and m
 any guess built from the controls, a host whose agreement is at most c has
-E⟨p, w⟩ ≤ c·√E‖p − m‖² ≤ c·(t·E‖p − m‖² + 1/t)/2, and two draws estimate both sides without bias.
+E⟨p, w⟩ ≤ c·√E‖p − m‖² ≤ c·(E‖p − m‖²/s + s)/2, and two draws estimate both sides without bias.
 """
 
 from dataclasses import dataclass
@@ -32,18 +32,17 @@ class Witness:
     columns: Ints
     peculiar: Floats  # w, of mean square 1
     expected: Floats  # m
-    size: float  # 1/t: the guess at √E‖p − m‖²
+    size: float  # s: the guess at √E‖p − m‖²
 
     def moments(self, rows: Ints, symbols: Ints, column_of: Ints) -> tuple[Floats, Floats]:
-        """For each unit, estimates of ⟨p, w⟩ and of (t‖p − m‖² + 1/t)/2."""
+        """For each unit, estimates of ⟨p, w⟩ and of (‖p − m‖²/s + s‖w‖²)/2."""
         columns = column_of[symbols]
         places = np.minimum(np.searchsorted(self.columns, columns), len(self.columns) - 1)
         known = self.columns[places] == columns
         along = (self.peculiar[rows[:, None], places] * known).mean(axis=1)
-        labels = np.where(known, -1 - places, symbols)  # texts of one column are one outcome
-        pairs = (labels[:, :, None] == labels[:, None]) & (labels != NO_TEXT)[:, None]
-        same = pairs[:, *np.triu_indices(labels.shape[1], 1)].mean(axis=1)
-        guessed = 2 * (self.expected[rows[:, None], places] * known).mean(axis=1)
+        first, second = np.where(known, -1 - places, symbols).T  # a column's texts are one outcome
+        same = (first == second) & (first != NO_TEXT)
+        guessed = (self.expected[rows[:, None], places] * known).sum(axis=1)
         return along, self._spread(same - guessed, rows)
 
     def worst_score(self, margin: float) -> float:
@@ -106,7 +105,7 @@ class Agreement:
 
     def settle(self, witness: Witness, rows: Ints, draws: Draws, column_of: Ints) -> None:
         """Pay out on `draws`: two for each of the witness's `rows`, in order."""
-        along, spread = witness.moments(rows, draws.symbols.reshape(len(rows), -1), column_of)
+        along, spread = witness.moments(rows, draws.symbols.reshape(-1, 2), column_of)
         wealth = _core.Wealth(STAKES)
         wealth.add((along - self.margin * spread) / (1e-9 - witness.worst_score(self.margin)))
         self._log_capital += wealth.log_growth

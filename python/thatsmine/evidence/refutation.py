@@ -91,7 +91,7 @@ def choose_contrast(
         exponents, promise = best_exponents(expected, owner, offsets, allowed)
         if promise < LEAST_PROMISE:
             return None
-        # The last attempts leave out every risky cell, whichever way its bet leans.
+        # The last attempt is made without any risky cell, whichever way its bet would lean.
         unsafe = risky & ((exponents > 0) | (attempt == ATTEMPTS - 2))
         if not unsafe.any():
             break
@@ -99,12 +99,8 @@ def choose_contrast(
         kept = kept[on_cycles(cells.probes[kept], cells.columns[kept])]
         if not len(kept):
             return None
-        cells, weights, expected, risky = (
-            cells.where(kept),
-            weights[kept],
-            expected[kept],
-            risky[kept],
-        )
+        cells = cells.where(kept)
+        weights, expected, risky = weights[kept], expected[kept], risky[kept]
         offsets = Offsets(cells.probes, cells.columns, weights)
     return Contrast(cells, exponents, allowed, window)
 

@@ -33,8 +33,7 @@ def read_token_counts(replies: Replies) -> Counted:
         return Counted.UNKNOWN
     # A real tokenizer follows ours. A gateway's estimate follows characters or words instead.
     texts = [replies.table.texts[probe] for probe in counted]
-    known = [ours, [len(text) for text in texts], [len(text.split()) for text in texts]]
-    design = np.column_stack([*known, np.ones(len(ours))])
+    design = np.column_stack([ours, np.array([(len(t), len(t.split()), 1.0) for t in texts])])
     slopes = np.linalg.lstsq(design, np.array([min(seen) for seen in counted.values()]))[0]
     return Counted.OTHER_TOKENIZER if slopes[0] > 0.25 else Counted.UNKNOWN
 

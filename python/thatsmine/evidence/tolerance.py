@@ -1,5 +1,6 @@
 """How far a copy may lie from the owner's logits, measured on the owner's own coarse copies."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,11 +19,12 @@ from thatsmine.probes.table import ProbeTable
 
 REACH = 3.0  # nats below the top token, as far as llama.cpp's default min-p lets a host go
 ARITHMETIC_ERROR = 0.25  # one quantized file on two machines differs by up to 0.15
-COARSE_OWNER_FACTOR = 1.5  # two coarse files differ by both of their errors
+# A quantized owner's file has errors of its own, which copies made from it cannot reveal.
+OWN_ERROR_FACTORS = {r"[IT]?Q[1-3]": 3.0, r"I?Q[45]|[A-Z]+FP4": 1.5}
 HEADROOM = 1.15  # over the distance of any reference copy on the very same cells
 COMMON_TOKENS = 256
 PERSISTENCE = 0.5  # how much of a probe's roughness in these copies to expect in another
-CHANCE = 0.01  # that independent errors of the measured size exceed the tolerance on a panel
+CHANCE = 0.01  # that independent errors of the measured size exceed the tolerance on some cells
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,9 @@ def measure_tolerance(table: ProbeTable) -> Tolerance:
             )
             errors.append(distance(owner, copy) / freedom**0.5)
             slopes.append(float(owner @ copy / (owner @ owner)))
-    factor = COARSE_OWNER_FACTOR if table.coarse_owner else 1
+    factor = next(
+        (f for kind, f in OWN_ERROR_FACTORS.items() if re.match(kind, table.file_type)), 1
+    )
     return Tolerance(factor * max(errors), (min(slopes), max(slopes)), _roughness(table))
 
 

@@ -8,6 +8,7 @@ import llama_cpp
 
 from thatsmine import _core
 from thatsmine.errors import InputError
+from thatsmine.text import printable
 
 FILE_TYPES: dict[str, int] = {
     match[1]: value
@@ -30,11 +31,6 @@ def take_error() -> str:
     line = _core.take_llama_error().decode(errors="replace").strip()
     line = re.sub(r"^(\w+: |error loading model[\w ]*: |failed to [\w ]+: |\S+:\d+: )+", "", line)
     return printable(line) or "no reason given"
-
-
-def printable(text: str) -> str:
-    """Text that may come from a model's file, cut to one short line that is safe in a terminal."""
-    return "".join(c if c.isprintable() else " " for c in text[:200])
 
 
 def _address_of(symbol: str) -> int:

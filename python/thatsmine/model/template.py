@@ -5,8 +5,8 @@ from datetime import datetime
 from functools import cached_property
 
 from thatsmine.errors import InputError
-from thatsmine.model.library import printable
 from thatsmine.model.sandbox import BoundedTemplate
+from thatsmine.text import printable
 
 _TRIAL_MESSAGE = "7319046258"  # digits, which no change of case or escaping disturbs
 

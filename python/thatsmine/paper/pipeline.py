@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from thatsmine.draws import Suspect
 from thatsmine.errors import InputError
-from thatsmine.methods import METHODS
+from thatsmine.methods import METHODS, PAPER_DRAWS
 from thatsmine.model import Model
 from thatsmine.paper import choosing, recovery, wording
 from thatsmine.paper.allocation import best_plan
@@ -21,7 +21,6 @@ from thatsmine.paper.sample import Sample
 from thatsmine.paper.statistic import Contrast, Statistic, Undefined, watched_by
 from thatsmine.text import printable
 
-MAX_DRAWS = 8000
 PILOT_SHARE = 1 / 3  # of the draws, at most
 PRIOR_LAWS = 100
 
@@ -33,7 +32,7 @@ async def run_method(
     *,
     api: str = "chat",
     alpha: float = Rule().alpha,
-    max_draws: int = MAX_DRAWS,
+    max_draws: int = PAPER_DRAWS,
     first_token: str = "limit",
     exponent: float | None = None,
     prior: Prior | None = None,
@@ -63,7 +62,7 @@ async def run_candidates(
     candidates: Sequence[Statistic],
     *,
     rule: Rule | None = None,
-    max_draws: int = MAX_DRAWS,
+    max_draws: int = PAPER_DRAWS,
     prior: Prior | None = None,
     seed: int | None = None,
 ) -> PaperResult:

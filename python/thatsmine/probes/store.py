@@ -22,7 +22,7 @@ class _Header(msgspec.Struct):
     shown: tuple[str, ...]
     copies: list[str]
     rivals: list[str]
-    coarse_owner: bool
+    file_type: str
 
 
 def cache_path(*inputs: object) -> Path:
@@ -35,7 +35,7 @@ def save(path: Path, probes: list[Probe], table: ProbeTable) -> None:
     fields = {field.name: getattr(table, field.name) for field in dataclasses.fields(table)}
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     names = list(table.copies), list(table.rivals)
-    header = _Header(probes, table.api, table.texts, table.shown, *names, table.coarse_owner)
+    header = _Header(probes, table.api, table.texts, table.shown, *names, table.file_type)
     arrays["header"] = np.frombuffer(msgspec.json.encode(header), np.uint8)
     arrays["others"] = np.stack([*table.copies.values(), *table.rivals.values()])
     with written_whole(path) as partial:
@@ -56,6 +56,6 @@ def load(path: Path) -> tuple[list[Probe], ProbeTable] | None:
         shown=header.shown,
         copies={name: next(others) for name in header.copies},
         rivals={name: next(others) for name in header.rivals},
-        coarse_owner=header.coarse_owner,
+        file_type=header.file_type,
         **arrays,
     )

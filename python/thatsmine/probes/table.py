@@ -33,7 +33,7 @@ class ProbeTable:
     transplanted: Floats  # the owner's logits with each probe's tail after another request
     copies: dict[str, Floats]  # the owner's model, coarsely quantized
     rivals: dict[str, Floats]
-    coarse_owner: bool  # the owner's own file has fewer than 6 bits a weight
+    file_type: str  # of the owner's own file, such as F16
 
     @cached_property
     def plain(self) -> Floats:

@@ -1,6 +1,5 @@
 """Running the owner's model, its coarse copies and any rivals on the probes that were found."""
 
-import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -74,7 +73,7 @@ class Tabulator:
             owner=logits(model, prompts, columns),
             transplanted=logits(model, self._transplanted(), columns),
             copies={kind: logits(copy, prompts, columns) for kind, copy in self._copies()},
-            coarse_owner=bool(re.match(r"[IT]?Q[1-5]|MXFP4|NVFP4", model.file_type)),
+            file_type=model.file_type,
         )
 
     def widened(self, table: ProbeTable, texts: list[str]) -> ProbeTable:
