@@ -81,7 +81,7 @@ def doubling(step):
     ("source", "cause"),
     [
         ("{% if %}", "Expected an expression"),
-        ("{{ raise_exception('needs\na system message') }}", "needs a system message"),
+        ("{{ raise_exception('needs\na system message') }}", r"needs\\na system message"),
         ("nothing of the message", "leaves out"),
         ("{{ ''.__class__.__mro__ }}", "unsafe"),
         (
