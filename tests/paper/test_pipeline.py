@@ -80,9 +80,10 @@ def test_a_long_run_stops_when_precise_and_hints_at_a_round_temperature(model):
     assert host.draws < 200_000 and "round value 0.8" in result.hint
 
 
-def test_the_sibling_is_rejected(model, sibling):
+def test_the_sibling_is_rejected_in_the_end(model, sibling):
+    # The paper promises this only in the limit. At the default 8,000 draws it is about even odds.
     host = SimulatedHost(sibling, LLAMA_SERVER_DEFAULTS)
-    result = finished(run_method(model, host, "naive1", seed=0))
+    result = finished(run_method(model, host, "naive1", max_draws=400_000, seed=0))
     assert (result.outcome, result.temperature, result.biases) == ("exact copy rejected", None, ())
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import defaultdict
+from contextlib import suppress
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,7 +26,7 @@ from thatsmine.paper import (
 from thatsmine.paper.allocation import least_variance, optimal_shares, plan_under
 from thatsmine.paper.decision import follow
 from thatsmine.paper.priors import law_of
-from thatsmine.paper.statistic import SAME_G, linearize, watched_by
+from thatsmine.paper.statistic import SAME_G, Undefined, linearize, watched_by
 from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import Settings
 
@@ -238,8 +239,11 @@ def stopping(study, name, runs, alphas, budget=3200):
             wrong[alpha] += (rejected, *missed)
 
     async def run_all():
-        for _ in range(runs):
-            await run()
+        defined = 0
+        while defined < runs:  # as in the paper, rates are given that the estimate is defined
+            with suppress(Undefined):
+                await run()
+                defined += 1
 
     asyncio.run(run_all())
     return {alpha: counts / runs for alpha, counts in wrong.items()}

@@ -18,7 +18,9 @@ PROMPT = "Once upon a time there lived a girl named Anna and her brother,"  # ma
 
 # The fixed seeds would make llama-server repeat one token, and llama-cpp-python one stream.
 SERVERS = {
-    "llama-server": lambda path: llama_server(path, "--seed", "1", "--api-key", KEY),
+    "llama-server": lambda path: llama_server(
+        path, "--seed", "1", "--api-key", KEY, "--parallel", "4"
+    ),
     "llama-cpp-python": lambda path: llama_cpp_python_server(path, "--seed", "1", "--api_key", KEY),
 }
 
