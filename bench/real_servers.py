@@ -25,7 +25,7 @@ CASES = [
     *(f"python/{file}/defaults" for file in ("F16", "Q8_0", "Q4_0", "Q2_K")),
     *(f"python/{file}/{name}" for file in ("Q4_K_M", "360m") for name in SETTINGS),
     *(f"llama-server/{file}/typical" for file in ("Q8_0", "360m", "gpt2")),
-    "llama-server/135m-base/defaults",
+    "python/135m-base/defaults",
 ]
 
 

@@ -105,7 +105,7 @@ def caveats(ending: Ending, inquiry: Inquiry) -> tuple[str, ...]:
 
 
 def findings(inquiry: Inquiry, unusable: Counter[str]) -> tuple[str, ...]:
-    said = [f"In {count:,} draws, {cause}." for cause, count in unusable.most_common()]
+    said = [f"In {count:,} of the draws, {cause}." for cause, count in unusable.most_common()]
     if gap := extra_tokens(inquiry.replies):
         said.append(
             f"The host's prompts have {gap:+} tokens beside ours, so it renders them its way."
