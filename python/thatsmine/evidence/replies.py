@@ -59,7 +59,6 @@ class Draws:
 
 class Replies:
     def __init__(self, table: ProbeTable) -> None:
-        self.total = 0
         self.texts: list[str | None] = [None]  # by symbol
         self.prompt_tokens: dict[int, set[int]] = {}  # the host's own counts, by probe
         self._symbols: dict[str | None, int] = {None: NO_TEXT}
@@ -68,6 +67,10 @@ class Replies:
         self._draws = np.zeros(len(table.texts), np.intp)
         self._keeps_spaces = False
         self.use(table)
+
+    @property
+    def total(self) -> int:
+        return int(self._draws.sum())
 
     def use(self, table: ProbeTable) -> None:
         """Match texts to the columns of `table`, which has the same probes as before."""
@@ -96,7 +99,6 @@ class Replies:
         self._counts.add(draws.probes, draws.symbols)
         self._draws += np.bincount(draws.probes, minlength=len(self._draws))
         self.rounds.append(draws)
-        self.total += len(symbols)
         return draws
 
     def settle(self) -> None:

@@ -39,6 +39,10 @@ class Probe:
     tail: str
     searched: bool
 
+    @property
+    def text(self) -> str:
+        return self.request + self.tail
+
 
 def search(
     model: Model,
@@ -53,7 +57,7 @@ def search(
     requests = _requests(rng, own_requests)
 
     def rendered(probes: list[Probe]) -> list[str]:
-        return [model.render(framed(probe.request + probe.tail, api), api) for probe in probes]
+        return [model.render(framed(probe.text, api), api) for probe in probes]
 
     def evaluate(probes: list[Probe], step: int) -> Floats:
         logits = model.logits(
@@ -90,7 +94,7 @@ def search(
         started = time.monotonic()
         logits = evaluate(candidates, step) + handicaps
         seconds_each = (time.monotonic() - started) / len(candidates)
-        texts = [probe.request + probe.tail for probe in candidates]
+        texts = [probe.text for probe in candidates]
         echoes = echo_mask(model, texts, columns).reshape(logits.shape)
         for family in range(FAMILIES):
             # A token that other families already lead on is worth less, so bans defeat few probes.
@@ -102,7 +106,7 @@ def search(
             found += [candidates[family * width + index] for index in best]
     distinct: dict[str, Probe] = {}
     for probe in found:
-        distinct.setdefault(probe.request + probe.tail, probe)
+        distinct.setdefault(probe.text, probe)
     return list(distinct.values())
 
 

@@ -33,7 +33,7 @@ class Tabulator:
 
     def table(self, columns: Ints | None = None) -> ProbeTable:
         model = self.model
-        texts = [framed(probe.request + probe.tail, self.api) for probe in self.probes]
+        texts = [framed(probe.text, self.api) for probe in self.probes]
         prompts = [model.render(text, self.api) for text in texts]
         tokens = [model.tokenize(prompt) for prompt in prompts]
         if columns is None:
@@ -86,7 +86,7 @@ class Tabulator:
     def _transplanted(self) -> list[str]:
         requests = {probe.family: probe.request for probe in self.probes}
         moved = [replace(p, request=requests[(p.family + 1) % len(requests)]) for p in self.probes]
-        return [self.model.render(framed(p.request + p.tail, self.api), self.api) for p in moved]
+        return [self.model.render(framed(p.text, self.api), self.api) for p in moved]
 
     def _copies(self) -> Iterator[tuple[str, Model]]:
         """One at a time, each deleted before the next is made: they can be gigabytes."""
