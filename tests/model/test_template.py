@@ -6,7 +6,7 @@ import pytest
 from model.tiny import write_model
 from support.servers import llama_cpp_python_server, llama_server
 from thatsmine.errors import InputError
-from thatsmine.model import ChatTemplate, Model
+from thatsmine.model import ChatTemplate, Model, Rendering
 
 SAID = "{{ messages[0].content }}"
 TEXT = " Déjà vu {{ 1 + 1 }} <b>&\n"
@@ -31,7 +31,7 @@ def post(url, body):
 
 
 def render(source, text="hi", system=None):
-    return ChatTemplate(source, "<s>", "</s>").render(text, system)
+    return ChatTemplate(source, "<s>", "</s>").render(text, Rendering(system=system))
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from thatsmine import _core
 from thatsmine.errors import InputError
 from thatsmine.model.files import checked_shards
 from thatsmine.model.library import FILE_TYPES, start_llama, take_error
-from thatsmine.model.template import ChatTemplate
 from thatsmine.model.vocabulary import Vocabulary
 
 MAX_PROMPT_TOKENS = 4096
@@ -37,9 +36,10 @@ class LoadedFile:
         self.core = _core.LoadedModel(api, pointer)
         self._pointer = pointer
         self._on_gpu = gpu_layers != 0 and llama_cpp.llama_supports_gpu_offload()
-        self._vocab = llama_cpp.llama_model_get_vocab(pointer)
-        if self._vocab is None or not llama_cpp.llama_vocab_type(self._vocab):
+        vocab = llama_cpp.llama_model_get_vocab(pointer)
+        if vocab is None or not llama_cpp.llama_vocab_type(vocab):
             raise InputError(f"{path} has no tokenizer; give the file of a text model.")
+        self._vocab = vocab
 
     def file_type(self) -> str:
         code = llama_cpp.llama_model_ftype(self._pointer) & ~llama_cpp.LLAMA_FTYPE_GUESSED
@@ -52,18 +52,25 @@ class LoadedFile:
         ]
         return Vocabulary(shown, control)
 
-    def chat_template(self) -> ChatTemplate | None:
+    def chat_template(self) -> str | None:
         source = llama_cpp.llama_model_chat_template(self._pointer, None)
-        if not source:
-            return None
-        bos, eos = (
-            llama_cpp.llama_vocab_get_text(self._vocab, token) if token >= 0 else b""
-            for token in (
-                llama_cpp.llama_vocab_bos(self._vocab),
-                llama_cpp.llama_vocab_eos(self._vocab),
-            )
-        )
-        return ChatTemplate(*(text.decode(errors="replace") for text in (source, bos, eos)))
+        return source.decode(errors="replace") if source else None
+
+    def bos(self) -> int | None:
+        token = int(llama_cpp.llama_vocab_bos(self._vocab))
+        return token if token >= 0 else None
+
+    def adds_bos(self) -> bool:
+        return llama_cpp.llama_vocab_get_add_bos(self._vocab)
+
+    def bos_and_eos_texts(self) -> list[str]:
+        vocab = self._vocab
+        return [
+            llama_cpp.llama_vocab_get_text(vocab, token).decode(errors="replace")
+            if token >= 0
+            else ""
+            for token in (llama_cpp.llama_vocab_bos(vocab), llama_cpp.llama_vocab_eos(vocab))
+        ]
 
     def engine(self, threads: int) -> _core.Engine:
         model = self._pointer

@@ -1,35 +1,36 @@
 """A GGUF model as the audit sees it: prompts in, first-token logits out."""
 
-import hashlib
 import os
-from collections.abc import Callable, Sequence
-from functools import cached_property
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thatsmine import _core
+from thatsmine.cache import cache_folder
 from thatsmine.errors import InputError
+from thatsmine.model.copies import known_kind, quantize
 from thatsmine.model.cores import usable_cores
-from thatsmine.model.loading import MAX_PROMPT_TOKENS, LoadedFile
+from thatsmine.model.description import DescribedModel
+from thatsmine.model.loading import LoadedFile
+from thatsmine.model.source import Computation, Progress
 from thatsmine.model.vocabulary import Ids
-
-Progress = Callable[[int, int], object]
-"""Called after each batch with the prompts done and their total."""
 
 _ALL_LAYERS = -1
 _MAX_THREADS = 512  # GGML_MAX_N_THREADS
-_MAX_PROMPT_CHARACTERS = 32 * MAX_PROMPT_TOKENS  # refused without waiting for the tokenizer
 
 
-class Model:
+class Model(DescribedModel):
     """A GGUF file, loaded through llama.cpp. Threads may share it; their calls take turns.
 
     `threads` defaults to the cores that this process may use, and `gpu_layers` to every layer if
     llama-cpp-python was built for a GPU.
     """
+
+    can_quantize = True
 
     def __init__(
         self,
@@ -40,71 +41,23 @@ class Model:
     ) -> None:
         if threads is not None and not 1 <= threads <= _MAX_THREADS:
             raise InputError(f"Cannot run on {threads} threads; ask for 1 to {_MAX_THREADS}.")
-        self.path = Path(path)
-        self.name = self.path.name
+        self._threads = threads or min(usable_cores(), _MAX_THREADS)
+        self._gpu_layers = gpu_layers
         file = LoadedFile(
-            self.path, weights=True, gpu_layers=_ALL_LAYERS if gpu_layers is None else gpu_layers
+            Path(path), weights=True, gpu_layers=_ALL_LAYERS if gpu_layers is None else gpu_layers
         )
-        self._loaded: tuple[_core.LoadedModel, _core.Engine] | None = (
-            file.core,
-            file.engine(threads or min(usable_cores(), _MAX_THREADS)),
-        )
-        self._shards = [shard.absolute() for shard in file.shards]
-        self._template = file.chat_template()
-        self.file_type = file.file_type()
-        self.vocabulary = file.vocabulary()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self._open_engine: _core.Engine | None = file.engine(self._threads)
+        self.computation = Computation("llama.cpp", threads=self._threads)
+        super().__init__(file)
 
     def close(self) -> None:
-        """Free the weights, as soon as any call in progress has ended."""
-        self._loaded = None
-
-    @cached_property
-    def sha256(self) -> str:
-        """The hash of the file, or of its shards one after another."""
-        digest = hashlib.sha256()
-        for shard in self._shards:
-            with shard.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        return digest.hexdigest()
-
-    @property
-    def has_chat_template(self) -> bool:
-        return self._template is not None
+        super().close()
+        self._open_engine = None
 
     @property
     def tokens_computed(self) -> int:
         """How many tokens have gone through the network so far: the cost of all calls."""
         return self._engine.tokens_computed
-
-    def render(self, text: str, api: str) -> str:
-        """The prompt that a server makes of `text`: as a user's message, or unchanged."""
-        if api == "completions":
-            return text
-        if api != "chat":
-            raise InputError(f"Cannot render a prompt for API {api!r}; use chat or completions.")
-        if self._template is None:
-            raise InputError(f"{self.name} has no chat template; use --api completions.")
-        if control := self.vocabulary.control_text_in(text):
-            raise InputError(f"A prompt contains the control token {control!r}; remove it.")
-        return self._template.render(text)
-
-    def tokenize(self, prompt: str) -> list[int]:
-        """The tokens of a rendered prompt. If the file asks for BOS, it comes exactly once."""
-        if len(prompt) > _MAX_PROMPT_CHARACTERS:
-            raise InputError(
-                f"A prompt has {len(prompt)} characters; shorten it to {_MAX_PROMPT_CHARACTERS} "
-                "or fewer."
-            )
-        try:
-            return self._open()[0].tokenize(prompt.encode())
-        except UnicodeEncodeError:
-            raise InputError("A prompt is not valid Unicode; remove its lone surrogates.") from None
 
     def logits(
         self, prompts: Sequence[str], columns: Ids | None = None, progress: Progress | None = None
@@ -129,7 +82,22 @@ class Model:
         self, prompts: Sequence[str], k: int, progress: Progress | None = None
     ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
         """The ids and logits of each prompt's `k` likeliest first tokens, likeliest first."""
-        return self._engine.top_logits(self._tokenize_all(prompts), k, progress)
+        return self.top_logits_of_tokens(self._tokenize_all(prompts), k, progress)
+
+    def top_logits_of_tokens(
+        self, token_lists: Sequence[Ids], k: int, progress: Progress | None = None
+    ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        """`top_logits` for prompts that are already tokens."""
+        return self._engine.top_logits(token_lists, k, progress)
+
+    @contextmanager
+    def quantized(self, kind: str) -> Iterator["Model"]:
+        """A copy at quantization `kind`, deleted after the block: it can be gigabytes."""
+        with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as folder:
+            path = Path(folder) / f"{known_kind(kind)}.gguf"
+            quantize(self._shards[0], kind, path, self._threads)
+            with Model(path, threads=self._threads, gpu_layers=self._gpu_layers) as copy:
+                yield copy
 
     def _tokenize_all(self, prompts: Sequence[str]) -> list[list[int]]:
         if isinstance(prompts, str):
@@ -138,9 +106,6 @@ class Model:
 
     @property
     def _engine(self) -> _core.Engine:
-        return self._open()[1]
-
-    def _open(self) -> tuple[_core.LoadedModel, _core.Engine]:
-        if (loaded := self._loaded) is None:
-            raise InputError(f"{self.name} has been closed; open it again.")
-        return loaded
+        if (engine := self._open_engine) is None:
+            raise self._closed()
+        return engine

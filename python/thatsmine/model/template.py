@@ -1,14 +1,21 @@
 """A GGUF file's chat template, rendered as llama-server renders it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from thatsmine.errors import InputError
+from thatsmine.model.rendering import USUAL, Rendering
 from thatsmine.model.sandbox import BoundedTemplate
 from thatsmine.text import printable
 
-_TRIAL_MESSAGE = "7319046258"  # digits, which no change of case or escaping disturbs
+# Trial messages are digits, which no change of case or escaping disturbs.
+_SYSTEM, _ASKED, _ANSWERED, _ASKED_AGAIN = "5082617394", "7319046258", "2846093175", "9461728503"
+
+_Turns = Sequence[tuple[str, str]]
 
 
 class ChatTemplate:
@@ -18,16 +25,27 @@ class ChatTemplate:
         self.source = source
         self.bos = bos
         self.eos = eos
+        self._default_turns: dict[Rendering, str] = {}
 
-    def render(self, text: str, system: str | None = None) -> str:
+    def render(self, text: str, rendering: Rendering = USUAL) -> str:
         """The prompt for one user message, up to where the assistant's reply begins."""
+        if rendering.date is None:  # fixed, so that midnight cannot fall between two trials
+            rendering = replace(rendering, date=datetime.now().date().isoformat())
+        _day(rendering)
+        system = [("system", rendering.system)] if rendering.system else []
         try:
-            return self._render(text, system, in_parts=self._wants_parts)
+            prompt = self._render([*system, ("user", text)], rendering)
+            if system and not self._shows_system:
+                raise ValueError("it leaves out the system prompt")
+            if rendering.system == "":
+                prompt = prompt.replace(self._default_turn(rendering), "", 1)
         except Exception as error:  # a template is a program, and can fail in any way
             cause = printable(str(error) or type(error).__name__)
             raise InputError(
-                f"The model's chat template fails ({cause}); use --api completions."
+                f"The chat template fails ({cause}); give another with --chat-template, or use "
+                "--api completions."
             ) from error
+        return prompt
 
     @cached_property
     def _compiled(self) -> BoundedTemplate:
@@ -36,29 +54,83 @@ class ChatTemplate:
     @cached_property
     def _wants_parts(self) -> bool:
         """Some templates of multimodal models read a message only as a list of typed parts."""
+        trial = [("user", _ASKED)]
         for in_parts in (False, True):
             with suppress(Exception):
-                if _TRIAL_MESSAGE in self._render(_TRIAL_MESSAGE, None, in_parts=in_parts):
+                if _ASKED in self._render(trial, USUAL, in_parts=in_parts):
                     return in_parts
-        self._render(_TRIAL_MESSAGE, None, in_parts=False)  # its own error says more than ours
+        self._render(trial, USUAL, in_parts=False)  # its own error says more than ours
         raise ValueError("it leaves out the user's message")
 
-    def _render(self, text: str, system: str | None, *, in_parts: bool) -> str:
-        messages = [
-            {"role": role, "content": [{"type": "text", "text": said}] if in_parts else said}
-            for role, said in (("system", system), ("user", text))
-            if said is not None
-        ]
-        now = datetime.now()
+    @cached_property
+    def _shows_system(self) -> bool:
+        return _SYSTEM in self._render([("system", _SYSTEM), ("user", _ASKED)], USUAL)
+
+    def _default_turn(self, rendering: Rendering) -> str:
+        """The system turn that the template adds when it is given none, or ""."""
+        if rendering not in self._default_turns:
+            self._default_turns[rendering] = self._find_default_turn(rendering)
+        return self._default_turns[rendering]
+
+    def _find_default_turn(self, rendering: Rendering) -> str:
+        asked = ("user", _ASKED)
+        before = self._render([asked], rendering).partition(_ASKED)[0]
+        head = before.removesuffix(self._user_opener(before, rendering))
+        # What also comes before a given system prompt, such as BOS, is no part of a default one.
+        with suppress(Exception):  # a template may refuse system prompts
+            given = self._render([("system", _SYSTEM), asked], rendering)
+            if _SYSTEM in given and given.partition(_SYSTEM)[0].startswith(head):
+                return ""
+        return head.removeprefix(self._bos_in(head, rendering))
+
+    def _user_opener(self, before: str, rendering: Rendering) -> str:
+        """The end of `before` that opens a user's turn: what also opens a second one."""
+        turns = [("user", _ASKED), ("assistant", _ANSWERED), ("user", _ASKED_AGAIN)]
+        between = self._render(turns, rendering).partition(_ANSWERED)[2].partition(_ASKED_AGAIN)[0]
+        for count in (2, 1):  # a reply may be closed in another way when it comes last
+            closed = self._render(turns[:count], rendering, open_reply=False)
+            closer = closed.partition(turns[count - 1][1])[2]
+            if between.startswith(closer) and before.endswith(opener := between[len(closer) :]):
+                return opener
+        raise ValueError("its system turn cannot be told from the user's")
+
+    def _bos_in(self, head: str, rendering: Rendering) -> str:
+        """BOS, if `head` begins with it as such. Some models use BOS to open every turn."""
+        bare = self._render([("user", _ASKED)], replace(rendering, bos=-1))
+        return "" if bare.startswith(head) else self.bos
+
+    def _render(
+        self,
+        turns: _Turns,
+        rendering: Rendering,
+        *,
+        in_parts: bool | None = None,
+        open_reply: bool = True,
+    ) -> str:
+        in_parts = self._wants_parts if in_parts is None else in_parts
+        day = _day(rendering)
         return self._compiled.render(
             {
-                "messages": messages,
-                "bos_token": self.bos,
+                "messages": [
+                    {
+                        "role": role,
+                        "content": [{"type": "text", "text": said}] if in_parts else said,
+                    }
+                    for role, said in turns
+                ],
+                "bos_token": self.bos if rendering.bos >= 0 else "",
                 "eos_token": self.eos,
-                "add_generation_prompt": True,
-                "enable_thinking": True,
-                "date_string": now.strftime("%d %b %Y"),
-                "datetime": now.strftime("%b %d %Y"),
-                "strftime_now": now.strftime,
+                "add_generation_prompt": open_reply,
+                "enable_thinking": rendering.thinking,
+                "date_string": day.strftime("%d %b %Y"),
+                "datetime": day.strftime("%b %d %Y"),
+                "strftime_now": day.strftime,
             }
         )
+
+
+def _day(rendering: Rendering) -> datetime:
+    try:
+        return datetime.now() if rendering.date is None else datetime.fromisoformat(rendering.date)
+    except ValueError:
+        raise InputError(f"{rendering.date!r} is not a date; write it as YYYY-MM-DD.") from None

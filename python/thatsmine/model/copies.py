@@ -9,17 +9,17 @@ import llama_cpp
 from thatsmine.cache import cache_folder, written_whole
 from thatsmine.errors import InputError
 from thatsmine.model.cores import usable_cores
+from thatsmine.model.description import DescribedModel
 from thatsmine.model.files import checked_shards
 from thatsmine.model.library import FILE_TYPES, start_llama, take_error
-from thatsmine.model.model import Model
 
 
-def quantize(source: Path, kind: str, target: Path) -> None:
+def quantize(source: Path, kind: str, target: Path, threads: int | None = None) -> None:
     """Write `source` at quantization `kind`, such as "Q4_K_M". It may be quantized already."""
     params = llama_cpp.llama_model_quantize_default_params()
-    params.ftype = FILE_TYPES[_known(kind)]
+    params.ftype = FILE_TYPES[known_kind(kind)]
     params.allow_requantize = True
-    params.nthread = usable_cores()
+    params.nthread = threads or usable_cores()
     checked_shards(source, need_weights=True)
     start_llama()
     take_error()
@@ -37,16 +37,16 @@ def quantize(source: Path, kind: str, target: Path) -> None:
         ) from None
 
 
-def cached_copy(model: Model, kind: str) -> Path:
+def cached_copy(model: DescribedModel, kind: str) -> Path:
     """The model at quantization `kind`, made once and kept in the user's cache folder."""
-    kind = _known(kind)
+    kind = known_kind(kind)
     path = cache_folder("copies") / f"{model.sha256[:32]}-{kind}.gguf"
     if not path.exists():
         quantize(model.path, kind, path)
     return path
 
 
-def _known(kind: str) -> str:
+def known_kind(kind: str) -> str:
     if kind.upper() not in FILE_TYPES:
         raise InputError(f"{kind!r} is no quantization; choose from {', '.join(FILE_TYPES)}.")
     return kind.upper()
