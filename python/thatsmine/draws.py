@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import msgspec
 
@@ -50,6 +50,27 @@ class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     request: str = ""  # the body as sent
     status: int | None = None  # None if no reply came
     reply: str = ""  # the body as received
+
+
+PREFILL = "<think>\n\n</think>\n\n"
+"""The beginning of a reply that is given to a model which cannot be told not to think."""
+
+Thinking = Literal["default", "off", "prefilled"]
+
+
+class Learned(msgspec.Struct, frozen=True, kw_only=True):
+    """What the client has found out about a host."""
+
+    token_limit: int = 1  # the limit that requests ask for
+    longer: bool = False  # texts may run on past the first token
+    seeded: bool = False  # each request carries a fresh seed
+    most_choices: int = 1  # the most draws that one request may give; 1 until `n` is trusted
+    copies: bool = False  # the choices within a reply may be copies, so `n` is not in use
+    usage: bool = False  # the host has counted a prompt's tokens
+    thinking: Thinking = "default"  # what requests ask; it never changes once a text is seen
+    reasons: bool = False  # the model reasons before it answers, and could not be stopped
+    rate_limited: bool = False
+    unasked_draws: int = 0  # served for a request with no prompt, so in no `Exchange`
 
 
 def answers_from(asks: Sequence[Ask], exchanges: Iterable[Exchange]) -> list[Answer]:
