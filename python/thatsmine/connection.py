@@ -94,6 +94,7 @@ class Connection:
             ),
             "--model must be a name in plain text": _is_plain(self.served_name),
             "--provider must be a name in plain text": _is_plain(self.provider),
+            "--ca-file must name a file": self.ca_file != "",
             f"--provider is OpenRouter's, and needs --api {' or '.join(_PINNING_APIS)}": (
                 self.provider is None or self.api in _PINNING_APIS
             ),

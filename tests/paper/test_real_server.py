@@ -3,6 +3,7 @@
 import asyncio
 
 from support.servers import llama_server, proxy
+from thatsmine.connection import Connection
 from thatsmine.paper import Rule, est, run_candidates
 from thatsmine.suspect import Endpoint
 
@@ -14,7 +15,7 @@ def test_est_and_est2_recover_a_hidden_temperature_and_bias(model, study):
     token = study.owner.token(pair.first.context, pair.first.a[0])
 
     async def run(url):
-        async with Endpoint(url, concurrency=2) as suspect:
+        async with Endpoint(Connection(base_url=url, concurrency=2)) as suspect:
             # Seeds are fresh on each run, so 2α is this test's rate of false alarms.
             rule = Rule(alpha=1e-4)
             return await run_candidates(

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -51,6 +52,29 @@ def llama_cpp_python_server(path, *flags):
     """llama-cpp-python's server. For chat, a model with no template gets Llama 2's format."""
     program = [sys.executable, "-m", "llama_cpp.server"]
     return _running([*program, "--model", path, *LLAMA_CPP_PYTHON_FLAGS, *flags])
+
+
+@contextmanager
+def ollama(path, *modelfile_lines, program="ollama"):
+    """Ollama with one model, in a home of its own. Its cloud features are off."""
+    with tempfile.TemporaryDirectory() as home:
+        port = _free_port()
+        environment = os.environ | {
+            "HOME": home,
+            "OLLAMA_MODELS": f"{home}/models",
+            "OLLAMA_HOST": f"{LOCALHOST}:{port}",
+            "OLLAMA_NO_CLOUD": "1",
+        }
+        settings = [f"PARAMETER num_thread {THREADS}", "PARAMETER num_ctx 512"]
+        modelfile = Path(home, "Modelfile")
+        modelfile.write_text(
+            "\n".join([f"FROM {Path(path).resolve()}", *settings, *modelfile_lines])
+        )
+        # Asked to stop, and not killed, so that it ends the child which runs the model.
+        with _serving([program, "serve"], port, environment, signal.SIGTERM) as base_url:
+            create = [program, "create", "served", "--file", modelfile]
+            subprocess.run(create, env=environment, check=True, capture_output=True)
+            yield base_url
 
 
 def proxy(base_url, add):
@@ -108,14 +132,22 @@ async def _proxy(base_url, add):
             await runner.cleanup()
 
 
-@contextmanager
-def _running(command):
+def _free_port():
     with socket.create_server((LOCALHOST, 0)) as placeholder:
-        port = placeholder.getsockname()[1]
-    base_url = f"http://{LOCALHOST}:{port}/v1"
-    command = [*map(str, command), "--host", LOCALHOST, "--port", str(port)]
+        return placeholder.getsockname()[1]
+
+
+def _running(command):
+    port = _free_port()
     # llama-cpp-python's server lets these two variables override its flags.
     environment = os.environ | {"HOST": LOCALHOST, "PORT": str(port)}
+    return _serving([*command, "--host", LOCALHOST, "--port", port], port, environment)
+
+
+@contextmanager
+def _serving(command, port, environment, stop=signal.SIGKILL):
+    base_url = f"http://{LOCALHOST}:{port}/v1"
+    command = [*map(str, command)]
     with (
         tempfile.NamedTemporaryFile() as log,
         subprocess.Popen(command, stdout=log, stderr=log, env=environment) as process,
@@ -129,7 +161,7 @@ def _running(command):
                 time.sleep(0.05)
             yield base_url
         finally:
-            process.kill()
+            process.send_signal(stop)
 
 
 def _is_ready(base_url):

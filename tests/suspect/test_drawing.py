@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import random
 
 import pytest
 
 from support.mock_host import WORDS, MockHost, completion, error, prompt_of
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
-from thatsmine.suspect.choices import CREDIT, DRAWS_PER_TRIAL, FIRST_TRIALS
+from thatsmine.suspect.choices import DRAWS_PER_TRIAL, FIRST_TRIALS
 
 
 def asks(prompts, count):
@@ -34,7 +35,7 @@ def numbering_host(copies=lambda: False):
 def test_requests_hold_the_fewest_fields_and_fresh_seeds(api, field):
     host = MockHost()
     totals = []
-    suspect, answers = host.draw(asks(20, 1), api=api, on_draw=totals.append)
+    suspect, answers = host.draw(asks(20, 1), api=api, endpoint={"on_draw": totals.append})
     assert all(body.keys() == {"model", field, "max_tokens", "seed"} for body in host.bodies)
     assert {(body["model"], body["max_tokens"]) for body in host.bodies} == {("mock", 1)}
     seeds = {body["seed"] for body in host.bodies}
@@ -78,32 +79,34 @@ def test_requests_are_sorted_for_the_prompt_cache():
 
 
 def test_an_honoured_n_saves_requests_and_costs_one_draw():
-    suspect, answers = numbering_host().draw(asks(10, 16), concurrency=1)
-    assert len(set(texts_of(answers))) == 160
-    assert (suspect.draws, suspect.requests) == (161, 12)
+    suspect, answers = numbering_host().draw(asks(10, 64), concurrency=1)
+    assert len(set(texts_of(answers))) == 640
+    assert suspect.draws == 641 and suspect.requests < 90
+    assert (suspect.learned.most_choices, suspect.learned.copies) == (16, False)
 
 
 def test_an_ignored_n_costs_nothing():
-    host = MockHost(lambda body: completion(["a"]))
-    suspect, answers = host.draw(asks(5, 8))
-    assert texts_of(answers) == ["a"] * 40
-    assert (suspect.draws, suspect.requests) == (40, 40)
+    host = MockHost(ignores_n=True)
+    suspect, answers = host.draw(asks(5, 16))
+    assert suspect.draws == suspect.requests == len(texts_of(answers)) == 80
     assert suspect.findings == ("The host ignores `n`, so each draw takes a request.",)
 
 
 @pytest.mark.parametrize(("slots", "found"), [(1, 1), (3, 2), (4, 4), (10, 8)])
 def test_a_refused_n_is_narrowed_to_what_fits(slots, found):
-    host = MockHost(lambda body: error(400) if body.get("n", 1) > slots else None)
-    suspect, answers = host.draw(asks(6, 16), concurrency=1)
+    host = MockHost(most_n=slots)
+    suspect, answers = host.draw(asks(2, 48), concurrency=1)
     sizes = [body.get("n", 1) for body in host.bodies]
     assert sum(n > slots for n in sizes) <= 3
-    assert max(n for n in sizes if n <= slots) == found
+    assert suspect.learned.most_choices == found
     assert len(texts_of(answers)) == 96 and None not in texts_of(answers)
     assert suspect.draws == host.served and "refuses" in suspect.findings[0]
 
 
 def test_fewer_choices_than_asked_are_made_up():
-    host = MockHost(lambda body: completion(host.sample(body)[:3]))
+    host = MockHost(
+        lambda body: completion(WORDS[len(host.bodies) % 2 :][: min(body.get("n", 1), 3)])
+    )
     suspect, answers = host.draw(asks(6, 16), concurrency=1)
     assert [len(answer.texts) for answer in answers] == [16] * 6
     assert "at most 3" in suspect.findings[0]
@@ -112,7 +115,7 @@ def test_fewer_choices_than_asked_are_made_up():
 @pytest.mark.parametrize("concurrency", [1, 8])
 def test_copied_choices_count_once_and_cost_little(concurrency):
     host = numbering_host(copies=lambda: True)
-    suspect, answers = host.draw(*[asks(8, 5)] * 5, concurrency=concurrency)
+    suspect, answers = host.draw(*[asks(4, 10)] * 5, concurrency=concurrency)
     assert len(set(texts_of(answers))) == 200
     assert 200 < suspect.draws == host.served <= 200 + FIRST_TRIALS + 200 // DRAWS_PER_TRIAL
     assert "copies" in suspect.findings[0]
@@ -121,23 +124,60 @@ def test_copied_choices_count_once_and_cost_little(concurrency):
 @pytest.mark.parametrize("concurrency", [1, 8])
 def test_a_host_that_starts_copying_is_soon_distrusted(concurrency):
     host = numbering_host(copies=lambda: host.served > 100)
-    _, answers = host.draw(*[asks(8, 16)] * 4, concurrency=concurrency)
-    assert 0 < 512 - len(set(texts_of(answers))) <= CREDIT
+    suspect, answers = host.draw(*[asks(8, 16)] * 4, concurrency=concurrency)
+    assert 0 < 512 - len(set(texts_of(answers))) < 16 * (concurrency + 1)
+    assert suspect.learned.copies
+
+
+def test_a_host_that_copies_in_some_replies_is_found_out():
+    # Four words, so that honest choices often agree too.
+    suspect, _ = MockHost(copied_share=0.3).draw(*[asks(10, 16)] * 6, concurrency=1)
+    assert suspect.learned.copies and suspect.learned.most_choices == 1
+
+
+def test_a_peaked_prompt_is_not_taken_for_copying():
+    def sample(asked):
+        return random.Random(asked.seed).choices("ab", [9, 1], k=asked.n), 1
+
+    # The host's own generator makes this repeatable.
+    suspect, _ = MockHost(sample=sample, ignores_seed=True).draw(asks(10, 200), concurrency=1)
+    assert not suspect.learned.copies and suspect.requests < 600
+
+
+@pytest.mark.parametrize("quirks", [{"cache": "prompt"}, {"restarts_every": 1}])
+def test_replies_that_replay_are_never_asked_for_several_choices(quirks):
+    """Their choices would differ, and pass for as many fresh draws each time."""
+    host = MockHost(ignores_seed=True, **quirks)
+    suspect, answers = host.draw(asks(4, 20))
+    assert all(len(set(answer.texts)) == 1 for answer in answers)
+    assert suspect.draws == suspect.requests == 80
+
+
+def test_fresh_seeds_cure_a_generator_that_restarts():
+    _, [answer] = MockHost(restarts_every=1).draw(asks(1, 100))
+    assert set(answer.texts) == set(WORDS)
 
 
 def test_a_reply_never_decides_its_own_use():
-    script = iter([["a"], ["b", "wasted"], ["c", "c", "c"]])
-    _, answers = MockHost(lambda body: completion(next(script))).draw([Ask("p", 5)], concurrency=1)
-    assert answers[0].texts == ("a", "b", "c", "c", "c")
+    script = iter([["a"], ["b"], ["c", "wasted"], ["d", "d", "d"]])
+    _, answers = MockHost(lambda body: completion(next(script))).draw([Ask("p", 6)], concurrency=1)
+    assert answers[0].texts == ("a", "b", "c", "d", "d", "d")
 
 
-@pytest.mark.parametrize("cap", [0, 1, 7, 40, 41, 79])
+@pytest.mark.parametrize("cap", [1, 7, 40, 41, 79])
 @pytest.mark.parametrize("copies", [False, True])
 def test_the_cap_is_never_passed(cap, copies):
     host = numbering_host(lambda: copies)
     suspect, answers = host.draw(asks(5, 8), asks(5, 8), max_draws=cap)
-    assert suspect.draws == host.served == cap
+    assert suspect.draws == host.served == cap and suspect.stopped == "draws"
     assert [len(a.texts) for a in answers[:5]] == [min(8, max(cap - 8 * i, 0)) for i in range(5)]
+
+
+@pytest.mark.parametrize("cap", [1, 9, 50])
+def test_the_cap_on_requests_holds_through_retries(cap):
+    host = MockHost(failing_share=0.3)
+    suspect, _ = host.draw(asks(30, 2), asks(30, 2), max_requests=cap, concurrency=16)
+    assert (suspect.requests, len(host.bodies), suspect.stopped) == (cap, cap, "requests")
 
 
 def test_choices_that_nobody_asked_for_count_against_the_cap():
@@ -160,15 +200,57 @@ def test_refused_fields_are_changed_once(refused):
     assert last["max_completion_tokens" if "max_tokens" in refused else "max_tokens"] == 1
 
 
-def test_a_refused_one_token_limit_is_an_error():
-    host = MockHost(lambda body: error(400, "max_output_tokens must be at least 16"))
-    with pytest.raises(EndpointError, match=r"at least 16.*refuses a limit of one token"):
-        host.draw(asks(10, 4))
-    assert len(host.bodies) <= 3  # with a seed, without, and one that was next in line
+def test_a_host_that_refuses_every_optional_field_gets_none():
+    host = MockHost(refused_fields=("seed", "user"))
+    suspect, _ = host.draw(asks(10, 1))
+    assert host.bodies[-1].keys() == {"model", "messages", "max_tokens"}
+    assert (suspect.draws, suspect.requests, suspect.learned.seeded) == (10, 12, False)
+
+
+def test_without_a_seed_a_cache_of_bodies_is_still_defeated():
+    _, [answer] = MockHost(refused_fields=("seed",), cache="body").draw(asks(1, 100))
+    assert set(answer.texts) == set(WORDS)
+
+
+@pytest.mark.parametrize(
+    ("least", "complaint"),
+    [
+        (16, "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16"),
+        (3, "max_tokens must be at least 3"),
+        (16, "max_tokens is too small"),
+        (16, "bad request"),
+    ],
+)
+def test_a_refused_limit_becomes_the_least_allowed(least, complaint):
+    host = MockHost(lambda body: error(400, complaint) if body["max_tokens"] < least else None)
+    suspect, answers = host.draw(asks(10, 1))
+    assert (suspect.learned.token_limit, suspect.learned.seeded, suspect.draws) == (least, True, 10)
+    assert all(answer.longer for answer in answers)
+
+
+@pytest.mark.parametrize("hides_usage", [False, True])
+@pytest.mark.parametrize("refused", [(), ("max_completion_tokens",)])
+def test_an_ignored_limit_gives_the_beginnings_of_replies(hides_usage, refused):
+    ignored = ("max_tokens", "max_completion_tokens")
+    host = MockHost(ignored_limits=ignored, hides_usage=hides_usage, refused_fields=refused)
+    suspect, answers = host.draw(asks(10, 1))
+    assert all(
+        a.longer and a.texts[0].startswith(WORDS) and len(a.texts[0]) <= 100 for a in answers
+    )
+    assert suspect.draws == 10 and suspect.learned.longer
+    assert suspect.findings == (
+        "The host ignores the token limit, so each draw costs a longer reply.",
+    )
+
+
+def test_the_other_name_for_an_ignored_limit_is_tried():
+    suspect, answers = MockHost(ignored_limits=("max_tokens",)).draw(asks(10, 1))
+    assert [answer.longer for answer in answers] == [True] + [False] * 9
+    assert not suspect.learned.longer and "max_completion_tokens" in suspect.findings[0]
 
 
 def test_a_long_prompt_is_not_blamed_on_the_token_limit():
     host = MockHost(lambda body: error(400, "prompt plus max_tokens exceeds the context"))
-    with pytest.raises(EndpointError, match="exceeds the context") as raised:
+    with pytest.raises(EndpointError, match="exceeds the context"):
         host.draw(asks(1, 1))
-    assert "one token" not in str(raised.value)
+    assert len(host.bodies) == 1

@@ -3,25 +3,27 @@
 import asyncio
 import base64
 import socket
+import ssl
 from urllib.parse import quote
 
 import pytest
+import trustme
 from aiohttp import web
 
 from support.mock_host import MockHost, completion, error
+from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError, InputError
 from thatsmine.suspect import Endpoint, address
 from thatsmine.suspect.address import Address
-from thatsmine.suspect.dialects import DIALECTS
 
 ONE = [Ask("p", 1)]
 KEY = "sk-Secret123456/Hidden+654321"
 
 
-def parse(url):
+def parse(url, **options):
     """No request is made."""
-    return Address(url, DIALECTS["chat"], None)
+    return Address(Connection(base_url=url, **options))
 
 
 def message_of(host, *rounds, kind=EndpointError, **options):
@@ -34,13 +36,6 @@ def message_of(host, *rounds, kind=EndpointError, **options):
 
 def authorizations(host):
     return {request.headers.get("Authorization") for request in host.requests}
-
-
-@pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/v1/chat/completions"])
-def test_base_urls_as_people_type_them(path):
-    host = MockHost()
-    suspect, _ = host.draw(ONE, url="{origin}" + path)
-    assert (suspect.url, suspect.model, suspect.draws) == (f"{host.origin}/v1", "mock", 1)
 
 
 @pytest.mark.parametrize(
@@ -58,20 +53,12 @@ def test_base_urls_as_people_type_them(path):
 )
 def test_malformed_urls(url):
     with pytest.raises(InputError, match="malformed"):
-        Endpoint(url)
-
-
-def test_bad_options():
-    for options in ({"api": "fax"}, {"concurrency": 0}, {"timeout": 0}, {"model": ""}):
-        with pytest.raises(InputError):
-            Endpoint("http://localhost/v1", **options)
-    with pytest.raises(InputError, match="--api completions"):
-        Endpoint("http://localhost/v1/completions")
+        parse(url)
 
 
 def test_an_unreachable_url():
     async def enter(port):
-        async with Endpoint(f"http://127.0.0.1:{port}/v1", model="m"):
+        async with Endpoint(Connection(base_url=f"http://127.0.0.1:{port}/v1", served_name="m")):
             pass
 
     with socket.socket() as deaf:
@@ -82,12 +69,12 @@ def test_an_unreachable_url():
 
 @pytest.mark.parametrize("model", [None, "mock"])
 def test_wrong_routes_and_replies_fail_on_entering(model):
-    message = message_of(MockHost(), url="{origin}/api", model=model)
+    message = message_of(MockHost(), url="{origin}/nowhere", served_name=model)
     assert "HTTP 404" in message and "/v1" in message
     page = MockHost(intercept=lambda request: web.Response(text="<html>\n\x1b[2J" * 999))
-    assert "not JSON" in message_of(page, model=model)
+    assert "not JSON" in message_of(page, served_name=model)
     other = MockHost(intercept=lambda request: web.json_response([1]))
-    assert "wrong shape" in message_of(other, model=model)
+    assert "wrong shape" in message_of(other, served_name=model)
 
 
 def test_choosing_a_model():
@@ -95,17 +82,17 @@ def test_choosing_a_model():
     assert "no models" in message_of(MockHost(models=[]), kind=InputError)
     assert "--model NAME" in message_of(MockHost(models=None))
     many = [f"model-{index}" for index in range(500)]
-    assert "--model: model-321," in message_of(MockHost(models=many), model="modle-321")
+    assert "--model: model-321," in message_of(MockHost(models=many), served_name="modle-321")
     for models in (None, ["a", "mine"], ["a", "mine:latest"]):
-        suspect, _ = MockHost(models=models).draw(ONE, model="mine")
+        suspect, _ = MockHost(models=models).draw(ONE, served_name="mine")
         assert (suspect.model, suspect.draws, suspect.findings) == ("mine", 1, ())
-    suspect, _ = MockHost().draw(ONE, model="mine")
+    suspect, _ = MockHost().draw(ONE, served_name="mine")
     assert suspect.findings == ("The host lists only mock, not mine.",)
 
 
 def test_a_model_that_only_generation_finds_unknown():
     host = MockHost(lambda body: error(404, "The model `mine` does not exist."))
-    message = message_of(host, ONE, model="mine")
+    message = message_of(host, ONE, served_name="mine")
     assert "does not exist" in message and "--model" in message
 
 
@@ -135,7 +122,7 @@ def test_unusable_key_variables(monkeypatch):
     monkeypatch.setenv("TWO_LINES", f"{KEY}\nX-Other: 1")
     for variable, expected in [("UNSET", "UNSET is"), ("TWO_LINES", "more than"), (KEY, "not set")]:
         with pytest.raises(InputError, match=expected) as raised:
-            Endpoint("http://localhost/v1", api_key_env=variable)
+            parse("http://localhost/v1", api_key_env=variable)
         assert "Secret" not in str(raised.value)
 
 
@@ -165,6 +152,44 @@ def test_an_echoed_key_is_hidden(echo, monkeypatch):
     ):
         message = message_of(host, ONE, kind=(EndpointError, InputError), api_key_env="MY_KEY")
         assert "Secr" not in message and "Hidden" not in message
+
+
+@pytest.mark.parametrize(
+    ("variable", "home", "api", "header"),
+    [
+        ("OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", "chat", "Authorization"),
+        ("ANTHROPIC_API_KEY", "https://api.anthropic.com", "anthropic", "x-api-key"),
+        ("GEMINI_API_KEY", "https://generativelanguage.googleapis.com", "gemini", "x-goog-api-key"),
+        ("OLLAMA_API_KEY", "https://ollama.com", "ollama", "Authorization"),
+    ],
+)
+def test_each_vendors_key_goes_to_that_vendor_alone(variable, home, api, header, monkeypatch):
+    monkeypatch.setenv(variable, KEY)
+    assert parse(home, api=api).headers[header].endswith(KEY)
+    for elsewhere in ("https://api.openai.com", home.replace("https", "http")):
+        assert KEY not in str(parse(elsewhere, api=api).headers)
+    host = MockHost()
+    host.draw(ONE, api=api)
+    assert all(KEY not in str(request.headers) for request in host.requests)
+
+
+def test_a_private_certificate_authority(tmp_path):
+    async def enter(**options):
+        async with (
+            MockHost().running(ssl=served) as url,
+            Endpoint(Connection(base_url=url, **options)) as suspect,
+        ):
+            return await suspect.draw(ONE)
+
+    authority, served = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(served)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    assert asyncio.run(enter(ca_file=str(tmp_path / "ca.pem")))[0].texts
+    with pytest.raises(EndpointError, match=r"not trusted.*--ca-file"):
+        asyncio.run(enter())
+    for unusable in (tmp_path / "absent.pem", __file__):
+        with pytest.raises(InputError, match="--ca-file"):
+            asyncio.run(enter(ca_file=str(unusable)))
 
 
 def test_secrets_in_the_url_are_sent_but_never_shown():
@@ -200,7 +225,7 @@ def test_requests_go_through_the_proxy(monkeypatch):
     async def run():
         async with host.running() as url, proxy.running():
             monkeypatch.setenv("http_proxy", proxy.origin)
-            async with Endpoint(url) as suspect:
+            async with Endpoint(Connection(base_url=url)) as suspect:
                 await suspect.draw(ONE)
 
     host, proxy = MockHost(), MockHost()

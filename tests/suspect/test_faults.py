@@ -9,8 +9,10 @@ from email.utils import formatdate
 
 import pytest
 from aiohttp import web
+from scipy.stats import chisquare
 
-from support.mock_host import WORDS, MockHost, completion, error, prompt_of
+from support.mock_host import WORDS, MockHost, completion, error, failure, prompt_of
+from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
 from thatsmine.suspect import Endpoint
@@ -21,17 +23,12 @@ from thatsmine.suspect.transport import LARGEST_REPLY
 ROUND = [Ask(f"prompt {index}", 8) for index in range(10)]
 
 
-def hang_up(host):
-    host.requests[-1].transport.abort()
-    return web.Response()
-
-
 FAULTS = {
     **{status: lambda host, status=status: error(status) for status in (408, 409, 429, 500, 503)},
     "error in a 200": lambda host: {"error": {"code": 502, "message": "upstream"}},
     "no choices": lambda host: {"choices": []},
     "not JSON": lambda host: web.Response(text="<html>"),
-    "hang-up": hang_up,
+    "hang-up": lambda host: failure("hang-up", host.requests[-1]),
 }
 
 
@@ -49,7 +46,7 @@ def test_lasting_faults_end_in_an_error(fault, good):
     host = MockHost(lambda body: FAULTS[fault](host) if len(host.bodies) > good else None)
     with pytest.raises(EndpointError, match=r"^http://127\.0\.0\.1:\d+/v1 .*\. [A-Z].*\.$"):
         host.draw([Ask(f"prompt {index}", 1) for index in range(1000)])
-    assert len(host.bodies) < 200
+    assert len(host.bodies) < 400
 
 
 def test_a_small_round_that_all_fails_is_an_error():
@@ -152,7 +149,7 @@ def test_a_silent_host_times_out():
     host = MockHost(lambda body: asyncio.sleep(60))
     with pytest.raises(EndpointError, match=r"did not answer within 0\.2 s"):
         host.draw(ROUND, timeout=0.2)
-    assert len(host.bodies) <= TimedOut.attempts + 1
+    assert len(host.bodies) <= TimedOut.waves + 1
 
 
 def test_a_key_revoked_midway_stops_the_run():
@@ -161,19 +158,56 @@ def test_a_key_revoked_midway_stops_the_run():
         host.draw(ROUND)
 
 
-def test_failures_at_random_are_ridden_out():
-    def reply(body):
-        return error(host.random.choice([429, 500, 503])) if host.random.random() < 0.3 else None
+@pytest.mark.parametrize("way", ["limit", "stream"])
+def test_failures_at_random_lose_and_bias_no_draws(way):
+    host = MockHost(failing_share=0.3, ignores_seed=True)
+    suspect, answers = host.draw(
+        [Ask(str(index), 4) for index in range(150)], first_token=way, concurrency=1
+    )
+    counts = Counter(text for answer in answers for text in answer.texts)
+    assert counts.keys() == set(WORDS) and counts.total() == 600
+    assert chisquare(list(counts.values())).pvalue > 1e-4
+    assert (
+        suspect.requests == len(host.exchanges) > 1.25 * sum(e.served > 0 for e in host.exchanges)
+    )
 
-    host = MockHost(reply)
-    suspect, answers = host.draw(ROUND, ROUND)
-    assert [len(answer.texts) for answer in answers] == [8] * 20
-    assert suspect.unusable.total() < 16
+
+@pytest.mark.parametrize("status", [500, 502])
+def test_a_prompt_that_always_fails_is_tried_hard_only_once(status):
+    host = MockHost(lambda body: error(status) if prompt_of(body) == "unlucky" else None)
+    _, answers = host.draw([*ROUND, Ask("unlucky", 30)], concurrency=1)
+    assert answers[-1].texts == (None,) * 30
+    assert sum(prompt_of(body) == "unlucky" for body in host.bodies) == Faulted.attempts + 29
+
+
+@pytest.mark.parametrize(
+    ("status", "complaint", "advice"),
+    [
+        (429, {"type": "insufficient_quota"}, "Add credit"),
+        (400, {"details": [{"reason": "API_KEY_INVALID"}]}, "--api-key-env"),
+    ],
+)
+def test_errors_that_belie_their_status_are_not_retried(status, complaint, advice):
+    host = MockHost(lambda body: web.json_response({"error": complaint}, status=status))
+    with pytest.raises(EndpointError, match=advice):
+        host.draw([Ask("p", 1)])
+    assert len(host.bodies) == 1
+
+
+def test_the_rate_spaces_requests_out(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(Throttle, "pause", lambda self, seconds: pauses.append(seconds))
+    suspect, _ = MockHost().draw(ROUND, rate=4)
+    assert pauses == [0.25] * suspect.requests
+
+
+def test_geminis_wait_is_in_the_body():
+    assert retry_after({}, '{"details": [{"retryDelay": "45.8s"}]}') == 45.8
 
 
 def test_an_endless_reply_is_cut_off():
     host = MockHost(lambda body: web.Response(body=b" " * (LARGEST_REPLY + 1)))
-    with pytest.raises(EndpointError, match="more than 8 MiB"):
+    with pytest.raises(EndpointError, match="more than 1 MiB"):
         host.draw([Ask("p", 1)])
 
 
@@ -185,7 +219,7 @@ def test_cancelling_leaves_nothing_behind(requests_seen):
             await asyncio.sleep(60)
 
     async def use(url):
-        async with Endpoint(url) as suspect:
+        async with Endpoint(Connection(base_url=url)) as suspect:
             await suspect.draw(ROUND)
 
     async def run():

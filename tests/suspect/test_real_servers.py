@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import permutation_test
 
 from support.servers import llama_cpp_python_server, llama_server, proxy
+from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
 from thatsmine.suspect import Endpoint
@@ -38,7 +39,7 @@ def key(monkeypatch):
 
 def draw(url, *rounds, **options):
     async def run():
-        async with Endpoint(url, api_key_env="HOST_KEY", **options) as suspect:
+        async with Endpoint(Connection(base_url=url, api_key_env="HOST_KEY", **options)) as suspect:
             assert suspect.draws == 0
             return suspect, [await suspect.draw(asks) for asks in rounds]
 

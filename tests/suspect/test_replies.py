@@ -1,23 +1,33 @@
 """Reading replies, and showing a host's text."""
 
 import json
+import math
+from contextlib import suppress
 
 import pytest
 from aiohttp import web
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from support import mock_wire
 from support.mock_host import MockHost, completion
+from support.mock_wire import Drawn, Usage
+from thatsmine.connection import Connection
 from thatsmine.draws import Ask
-from thatsmine.suspect.dialects import DIALECTS, Unusable
-from thatsmine.suspect.failures import Denied, Failure, Faulted, RateLimited
+from thatsmine.suspect.dialects import DIALECTS
+from thatsmine.suspect.failures import Denied, Failure, Faulted, Garbled, RateLimited
+from thatsmine.suspect.reading import Reader, Unusable
 from thatsmine.text import printable
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
 
-def outcomes(reply):
-    return list(DIALECTS["chat"].parse_reply(json.dumps(reply)).outcomes)
+def read(body, api="chat"):
+    return Reader(Connection(base_url="", api=api)).read(body, longer=False)
+
+
+def outcomes(reply, api="chat"):
+    return read(json.dumps(reply), api).outcomes
 
 
 def chat(**message):
@@ -34,7 +44,10 @@ def chat(**message):
         (chat(content=None, reasoning_content="Okay"), [Unusable.REASONING]),
         (chat(content="a", reasoning="Okay"), [Unusable.REASONING]),
         (completion([""], completion_tokens_details={"reasoning_tokens": 1}), [Unusable.REASONING]),
-        (completion(["a", "b c"], completion_tokens=3), [Unusable.TOO_LONG] * 2),
+        (completion(["€"], completion_tokens=3), [Unusable.BROKEN]),
+        (chat(content="<think>"), [Unusable.REASONING]),
+        ({"choices": [{"message": {"content": ""}, "finish_reason": "stop"}]}, [Unusable.ENDED]),
+        ({"choices": [{"message": {}, "finish_reason": "stop"}]}, [Unusable.MISSING]),
         ({"choices": completion(["a", "b"])["choices"][::-1]}, ["a", "b"]),
     ],
 )
@@ -47,12 +60,27 @@ def test_what_counts_as_a_token(reply, expected):
     [
         ({"error": "oops"}, Faulted),
         ({"error": {"code": 429}}, RateLimited),
+        ({"error": {"type": "rate_limit_error", "code": None}}, RateLimited),
         ({"choices": [{"message": {"content": "a"}, "error": {"code": 401}}]}, Denied),
     ],
 )
 def test_errors_inside_a_success(reply, kind):
     with pytest.raises(kind):
         outcomes(reply)
+
+
+@pytest.mark.parametrize("api", DIALECTS)
+def test_every_api_reports_errors_and_knows_anothers_reply(api):
+    with pytest.raises(RateLimited):
+        outcomes({"error": {"code": 429}}, api)
+    with pytest.raises(Garbled):
+        outcomes({"status": "ok"}, api)
+
+
+def test_tokens_that_show_alike_add_up():
+    listed = [{"token": "a", "logprob": math.log(share)} for share in (0.5, 0.25)]
+    choice = {"message": {"content": "a"}, "logprobs": {"content": [{"top_logprobs": listed}]}}
+    assert read(json.dumps({"choices": [choice]})).logprobs == {"a": pytest.approx(math.log(0.75))}
 
 
 def test_a_raw_lone_byte_is_one_unusable_draw():
@@ -62,33 +90,52 @@ def test_a_raw_lone_byte_is_one_unusable_draw():
     assert (suspect.draws, suspect.unusable) == (1, {Unusable.BROKEN.value: 1})
 
 
-FIELDS = ["choices", "message", "content", "text", "index", "usage", "error", "code", "data", "id"]
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(FIELDS), inner),
-    max_leaves=8,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("error"), inner),
+    max_leaves=3,
 )
-GOOD = json.dumps(completion(["a", "b"], prompt_tokens=5, completion_tokens=2)).encode()
-damaged = st.builds(
-    lambda at, patch, cut: GOOD[:at] + patch + GOOD[at + cut :],
-    st.integers(0, len(GOOD)),
-    st.binary(max_size=3),
-    st.integers(0, 3),
-)
+
+
+def good_reply(api):
+    asked = mock_wire.read(api, "", {"prompt": "p"})
+    return mock_wire.whole(asked, [Drawn(["a"], top={"a": -1.0})], Usage(5, 1), "reasoning")
+
+
+def with_one_value_changed(value, data):
+    if not (value and isinstance(value, dict | list)) or data.draw(st.integers(0, 5)) == 5:
+        return data.draw(values)
+    key = data.draw(st.sampled_from(list(value if isinstance(value, dict) else range(len(value)))))
+    value[key] = with_one_value_changed(value[key], data)
+    return value
+
+
+def assert_reply_or_failure(body):
+    text = body.decode(errors="replace")
+    for api, dialect in DIALECTS.items():
+        with suppress(Failure):
+            assert all(isinstance(name, str) for name in dialect.parse_models(text))
+        with suppress(Failure):
+            reply = read(text, api)
+            assert reply.outcomes and all(
+                o and isinstance(o, str | Unusable) for o in reply.outcomes
+            )
+            assert all(map(math.isfinite, (reply.logprobs or {}).values()))
 
 
 @seeded
-@given(st.binary() | damaged | values.map(lambda value: json.dumps(value).encode()))
-@example(b'{"error":' + b"[" * 100_000)
-@example(b'{"choices": [{"text": "\\udce2", "index": 1' + b"0" * 5000 + b"}]}")
-def test_any_bytes_give_a_reply_or_a_failure(body):
-    for dialect in DIALECTS.values():
-        for parse in (lambda text, d=dialect: d.parse_reply(text).outcomes, dialect.parse_models):
-            try:
-                parsed = parse(body.decode(errors="replace"))
-            except Failure:
-                continue
-            assert all(isinstance(item, str | Unusable) for item in parsed)
+@given(st.sampled_from(list(DIALECTS)), st.data())
+def test_any_value_anywhere_gives_a_reply_or_a_failure(api, data):
+    assert_reply_or_failure(json.dumps(with_one_value_changed(good_reply(api), data)).encode())
+
+
+@seeded
+@given(st.sampled_from(list(DIALECTS)), st.integers(0, 300), st.binary(), st.integers(0, 300))
+@example("chat", 0, b'{"error":' + b"[" * 100_000, 300)
+@example("chat", 0, b'{"choices": [{"text": "\\udce2", "index": 1' + b"0" * 5000 + b"}]}", 300)
+def test_any_bytes_give_a_reply_or_a_failure(api, at, patch, cut):
+    good = json.dumps(good_reply(api)).encode()
+    assert_reply_or_failure(good[:at] + patch + good[at + cut :])
 
 
 @seeded

@@ -16,6 +16,7 @@ from thatsmine.auditing import wording
 from thatsmine.auditing.inquiry import Asking, Inquiry
 from thatsmine.auditing.options import Options
 from thatsmine.auditing.result import AuditResult, Evidence, Standing
+from thatsmine.connection import Connection
 from thatsmine.draws import Answer, Ask, Suspect
 from thatsmine.evidence.estimates import missing_tokens
 from thatsmine.interval import Interval
@@ -62,16 +63,16 @@ async def audit_async(
     """`audit` as a coroutine. The model's own computing runs off the event loop."""
     chosen = Options(**options)
     run = _Run(chosen, watcher or (lambda progress: None))
-    endpoint = Endpoint(
-        base_url,
-        chosen.api,
-        chosen.served_name,
-        chosen.api_key_env,
-        chosen.concurrency,
+    connection = Connection(
+        base_url=base_url,
+        api=chosen.api,
+        served_name=chosen.served_name,
+        api_key_env=chosen.api_key_env,
+        concurrency=chosen.concurrency,
         max_draws=chosen.draw_limit,
-        on_draw=run.drew,
         first_token=chosen.first_token,
     )
+    endpoint = Endpoint(connection, on_draw=run.drew)
     try:
         with await asyncio.to_thread(run.open_model, Path(model)) as owner:
             owner.render("Hello.", chosen.api)  # a missing template fails before any request

@@ -1,89 +1,122 @@
 """How many choices (`n`) to ask for, and how many of them to believe.
 
-Some hosts draw once and copy the token into every choice. Dropping a reply's extra choices
-because they agree would favour rare tokens, so what a request may contribute is settled before
-it is sent, from earlier replies alone.
+Some hosts draw once and copy the token into every choice, in all replies or only in some.
+Dropping a reply's extra choices because they agree would favour rare tokens, so what a request
+may contribute is settled before it is sent, from earlier replies alone.
 """
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 MOST_CHOICES = 16
-CREDIT = 32  # extra choices that may be used after the last request whose choices differed
 FIRST_TRIALS = 4
 DRAWS_PER_TRIAL = 50  # one more trial is earned by this many draws
+COPIED_SHARE = 0.3  # of replies, on the host that the test is tuned for
+DOUBT = 10.0  # evidence of copying at which only trials go on
+PROOF = 1000.0  # and at which `n` is given up
 
 
 class Plan(NamedTuple):
-    """Ask for `n` choices and use the first `used`. A trial asks for two and uses one."""
+    """Ask for `n` choices and use the first `used`. A trial asks for more than it uses."""
 
     n: int
     used: int
-    serial: int = 0
 
 
 SINGLE = Plan(1, 1)
+TRIAL = Plan(2, 1)
 
 
 class ChoicePolicy:
-    def __init__(self) -> None:
-        self._limit = MOST_CHOICES
+    def __init__(self, takes_n: bool) -> None:
+        self._limit = MOST_CHOICES if takes_n else 1
         self._limit_finding: str | None = None
-        self._differed = False
-        self._on_credit: dict[int, int] = {}  # extra choices used, by request
+        self._seen: defaultdict[str, dict[Hashable, int]] = defaultdict(dict)  # by prompt
+        self._differed = False  # the choices of some reply
+        self._evidence = 1.0
         self._in_flight = 0
-        self._serial = 0
         self._trials = 0
-        self._agreeing_trials = 0  # in a row
+        self._agreeing_trials = 0
+
+    @property
+    def copies(self) -> bool:
+        never_differ = self._agreeing_trials >= FIRST_TRIALS and not self._differed
+        return self._limit > 1 and (never_differ or self._evidence >= DOUBT)
+
+    @property
+    def most_choices(self) -> int:
+        return self._limit if self._differed and self._evidence < DOUBT else 1
 
     @property
     def findings(self) -> list[str]:
         findings = [self._limit_finding] if self._limit_finding else []
-        if self._agreeing_trials >= FIRST_TRIALS and self._limit > 1:
+        if self.copies:
             findings.append(
-                "The choices within a reply kept agreeing and may be copies, so `n` is not in use."
+                "The choices within a reply agree so often that they may be copies; `n` is unused."
             )
         return findings
 
-    def plan(self, wanted: int, draws: int, can_waste: bool) -> Plan:
+    def plan(self, prompt: str, wanted: int, draws: int, can_waste: bool) -> Plan:
         """The next request for a prompt that needs `wanted` more draws. Pass it to `settle`."""
-        if wanted == 1 or self._limit == 1:
+        if wanted == 1 or self._limit == 1 or self._evidence >= PROOF:
             return SINGLE
-        credit = CREDIT - sum(self._on_credit.values()) if self._differed else 0
-        if credit:
-            n = used = min(wanted, self._limit, credit + 1)
-        elif self._in_flight or not can_waste:
+        # A host with a cache or a fixed seed repeats whole replies, so `n` waits for separate
+        # requests to differ. It never exceeds the draws that its choices can be compared with.
+        seen = self._seen[prompt]
+        if len(seen) < 2:
             return SINGLE
-        elif self._trials < FIRST_TRIALS + draws // DRAWS_PER_TRIAL:
+        if self.most_choices > 1:
+            n = min(wanted, self._limit, sum(seen.values()))
+            plan = Plan(n, n)
+        elif can_waste and not self._in_flight and self._trial_is_due(draws):
             self._trials += 1
-            n, used = 2, 1
+            plan = TRIAL
         else:
             return SINGLE
-        self._serial += 1
         self._in_flight += 1
-        if used > 1:
-            self._on_credit[self._serial] = used - 1
-        return Plan(n, used, self._serial)
+        return plan
 
-    def settle(self, plan: Plan, outcomes: Sequence[object]) -> None:
+    def settle(self, prompt: str, plan: Plan, outcomes: Sequence[Hashable]) -> None:
         """Learn from what a request brought back, which is nothing if it failed."""
+        if self._limit == 1:
+            return
+        seen = self._seen[prompt]
+        outcomes = outcomes[: plan.n]
+        for outcome in outcomes:
+            seen[outcome] = seen.get(outcome, 0) + 1
         if plan is SINGLE:
             return
         self._in_flight -= 1
-        if not outcomes:
-            self._on_credit.pop(plan.serial, None)
-            return
-        if len(outcomes) < plan.n:
+        if 0 < len(outcomes) < plan.n:
             self._lower(len(outcomes), "ignores")
-        if len({outcome for outcome in outcomes if isinstance(outcome, str)}) > 1:
-            self._differed, self._agreeing_trials = True, 0
-            self._on_credit = {s: n for s, n in self._on_credit.items() if s > plan.serial}
-        elif plan.used < plan.n:
-            self._agreeing_trials += 1
+        if len(outcomes) > 1:
+            self._weigh(outcomes, list(seen.values()))
+            self._agreeing_trials += plan is TRIAL and outcomes[0] == outcomes[1]
 
     def refused(self, plan: Plan) -> None:
         """Fall back to the next power of two. A refusal costs no draws."""
         self._lower(1 << ((plan.n - 1).bit_length() - 1), "refuses")
+
+    def _trial_is_due(self, draws: int) -> bool:
+        return self._trials < FIRST_TRIALS + draws // DRAWS_PER_TRIAL
+
+    def _weigh(self, outcomes: Sequence[Hashable], counts: list[int]) -> None:
+        """Bet that choices agree more within a reply than among all the draws for its prompt.
+
+        Independent draws are exchangeable, which gives the exact chance that this many of them
+        are alike. The evidence restarts at 1, to notice a host that begins to copy.
+        """
+        n = len(outcomes)
+        factor = 1 - COPIED_SHARE
+        if len(set(outcomes)) == 1:
+            chance = sum(math.comb(count, n) for count in counts) / math.comb(sum(counts), n)
+            factor += COPIED_SHARE / chance
+        else:
+            self._differed = True
+        if self._evidence < PROOF:
+            self._evidence = max(self._evidence * factor, 1)
 
     def _lower(self, limit: int, verb: str) -> None:
         if limit < self._limit:

@@ -2,13 +2,17 @@
 
 import asyncio
 import difflib
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import msgspec
 
 from thatsmine.errors import EndpointError, InputError
 from thatsmine.suspect.address import Address
-from thatsmine.suspect.dialects import Dialect, Request
+from thatsmine.suspect.dialects import Dialect, Style
 from thatsmine.suspect.failures import (
-    Denied,
+    ATTEMPTS,
     Failure,
     Faulted,
     Garbled,
@@ -17,13 +21,14 @@ from thatsmine.suspect.failures import (
     Refused,
     TimedOut,
     Unavailable,
-    Unpaid,
     Unreachable,
+    Untrusted,
 )
 from thatsmine.suspect.transport import Transport
 
-LONGEST_CHECK = 10.0  # seconds
-_LISTING_ATTEMPTS = 4
+T = TypeVar("T")
+
+_GARBLED_ATTEMPTS = 4  # few, since a wrong URL is the likelier cause
 _NAMES_SHOWN = 8
 
 
@@ -34,19 +39,17 @@ class Discovered(NamedTuple):
 
 
 class Discovery:
-    def __init__(
-        self, address: Address, dialect: Dialect, transport: Transport, timeout: float
-    ) -> None:
+    def __init__(self, address: Address, dialect: Dialect, transport: Transport) -> None:
         self._address = address
         self._dialect = dialect
         self._transport = transport
-        self._timeout = min(timeout, LONGEST_CHECK)
+        self._bases = address.bases  # those still possible
 
     async def run(self, model: str | None) -> Discovered:
-        """Settle the model's name, and add /v1 to the address if it needs that."""
+        """Settle the model's name, and which base URL the user meant."""
         try:
-            listed = await self._find_models()
-        except (Unreachable, TimedOut, Redirected) as failure:
+            listed = await self._at_each_base(self._list_models)
+        except (Unreachable, Untrusted, TimedOut, Redirected) as failure:
             raise self._address.error(failure) from None
         except Failure as failure:
             # A key may be good for generating and not for listing, so `_knock` has the last word.
@@ -54,34 +57,42 @@ class Discovery:
                 raise self._unlisted(failure) from None
             listed = []
         discovered = self._choose(model, listed)
-        return discovered._replace(draws=await self._knock(discovered.model))
+        try:
+            draws = await self._at_each_base(partial(self._knock, discovered.model))
+        except Failure as failure:
+            raise self._address.error(failure) from None
+        return discovered._replace(draws=draws)
 
-    async def _find_models(self) -> list[str]:
-        typed = self._address.base
-        bases = [typed] if typed.name == "v1" else [typed, typed / "v1"]
-        if not typed.name:  # llama-server answers at its root too, but in a format of its own
-            bases.reverse()
+    async def _at_each_base(self, check: Callable[[], Awaitable[T]]) -> T:
         failures = []
-        for self._address.base in bases:
+        for base in self._bases:
+            self._address.base = base
             try:
-                return await self._list_models()
+                found = await self._persistently(check)
             except (NotFound, Refused, Garbled) as failure:
                 failures.append(failure)
-        self._address.base = typed
+            else:
+                self._bases = [base]
+                return found
+        self._address.base = self._bases[0]
         raise failures[0]
 
-    async def _list_models(self) -> list[str]:
+    async def _persistently(self, check: Callable[[], Awaitable[T]]) -> T:
         failures = 0
         while True:
             try:
-                body = await self._transport.fetch(self._dialect.models_route, None, self._timeout)
-                return self._dialect.parse_models(body)
-            except (Unavailable, Faulted) as failure:
+                return await check()
+            except (Unavailable, Faulted, Garbled) as failure:
                 failures += 1
-                if isinstance(failure, Unreachable) or failures == _LISTING_ATTEMPTS:
+                attempts = _GARBLED_ATTEMPTS if isinstance(failure, Garbled) else ATTEMPTS
+                if isinstance(failure, Unreachable) or failures >= attempts:
                     raise
                 wait = max(failure.wait(failures), failure.retry_after or 0)
-                await asyncio.sleep(min(wait, self._timeout))
+                await asyncio.sleep(min(wait, self._transport.timeout / ATTEMPTS))
+
+    async def _list_models(self) -> list[str]:
+        response = await self._transport.fetch(self._dialect.models_route, None)
+        return self._dialect.parse_models(response.good_text())
 
     def _unlisted(self, failure: Failure) -> EndpointError:
         advice = "Check the base URL, which usually ends in /v1; if it is right, pass --model NAME."
@@ -104,6 +115,8 @@ class Discovery:
         name = self._address.quote(model)
         if len(listed) == 1:  # a server with one model often answers to any name
             return Discovered(model, [f"The host lists only {self._show(listed)}, not {name}."])
+        if not self._dialect.lists_every_model:
+            return Discovered(model, [])
         # Some servers answer an unknown name with their default model, which is the wrong suspect.
         nearest = difflib.get_close_matches(model, listed, _NAMES_SHOWN + 1, cutoff=0)
         raise EndpointError(
@@ -119,13 +132,10 @@ class Discovery:
 
         The list of models proves neither: llama-server shows it to anyone.
         """
-        body = self._dialect.encode(Request(model, None, self._dialect.limit_fields[0]))
+        route = self._dialect.route_for(Style(model))
+        body = msgspec.json.encode(self._dialect.knock(model))
         try:
-            reply = self._dialect.parse_reply(
-                await self._transport.fetch(self._dialect.route, body, self._timeout)
-            )
-        except (Denied, Unpaid, NotFound, Redirected, Garbled) as failure:
-            raise self._address.error(failure) from None
-        except Failure:
+            response = await self._transport.fetch(route, body)
+            return len(self._dialect.parse_reply(response.good_text()).choices)
+        except (Refused, Faulted, Unavailable, TimedOut):
             return 0  # as it should be
-        return len(reply.outcomes)

@@ -1,45 +1,65 @@
-"""Reading the first chunk of each choice from a stream of server-sent events."""
+"""Reading the first chunk of a streamed reply."""
 
 from collections.abc import Iterator
 
-from thatsmine.suspect.dialects import Dialect, Reply, Unusable
-from thatsmine.suspect.failures import Garbled
+from thatsmine.suspect.dialects import Choice, Dialect, Parsed
+from thatsmine.suspect.failures import Failure, Garbled
 
 
-class FirstChunks:
-    """Feed it a reply's bytes until it has enough. How they are split makes no difference."""
+class FirstChunk:
+    """Feed it a reply's bytes until it has enough. How they are split makes no difference.
 
-    def __init__(self, dialect: Dialect, choices: int) -> None:
+    It reads on past the first chunk, for the usage that comes last, but stops at a second.
+    """
+
+    def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._waiting = set(range(choices))
-        self._firsts: dict[int, str | Unusable | None] = {}
+        self._parsed = Parsed()
+        self._choice: Choice | None = None
+        self._begun = False
+        self._failure: Failure | None = None
         self._line = bytearray()
         self._data: list[str] = []
         self._after_return = False
 
     def feed(self, chunk: bytes) -> bool:
-        """Whether every choice has begun.
+        """Whether the rest of the stream can be left unread."""
+        try:
+            return any(self._take(self._dialect.parse_event(e)) for e in self._events(chunk))
+        except Failure as failure:
+            # A later failure depends on the first token, so heeding it would bend the ratios.
+            self._failure = None if self._begun else failure
+            return True
 
-        What follows is never read: a later failure depends on the first token, so heeding it
-        would bend the ratios.
-        """
-        for event in self._events(chunk):
-            for index, outcome in self._dialect.parse_event(event):
-                if self._firsts.get(index) is None:
-                    self._firsts[index] = outcome
-                if outcome is not None:
-                    self._waiting.discard(index)
-            if not self._waiting:
-                return True
-        return False
-
-    def reply(self) -> Reply:
-        if not self._firsts:
+    def parsed(self) -> Parsed:
+        if self._failure:
+            raise self._failure
+        if self._choice is None:
             raise Garbled("sent no stream of choices, which --first-token stream needs")
-        outcomes = [self._firsts[index] or Unusable.EMPTY for index in sorted(self._firsts)]
-        return Reply(outcomes, None)  # usage comes last, if at all
+        self._parsed.choices = [self._choice]
+        return self._parsed
+
+    def _take(self, event: Parsed) -> bool:
+        whole = self._parsed
+        whole.prompt_tokens = event.prompt_tokens or whole.prompt_tokens
+        whole.output_tokens = event.output_tokens or whole.output_tokens
+        whole.reasoning_tokens = event.reasoning_tokens or whole.reasoning_tokens
+        whole.backend = event.backend or whole.backend
+        if not event.choices:
+            return False
+        choice = event.choices[0]
+        if not self._begun:
+            self._choice = choice
+            self._begun = bool(choice.text or choice.reasoning or choice.ended)
+            return choice.reasoning
+        if choice.text:
+            whole.output_tokens = max(whole.output_tokens or 0, 2)
+        return bool(choice.text)
 
     def _events(self, chunk: bytes) -> Iterator[str]:
+        if self._dialect.streams_lines:
+            yield from filter(None, self._lines(chunk))
+            return
         for line in self._lines(chunk):
             field, _, value = line.partition(":")
             if field == "data":

@@ -11,9 +11,10 @@ class Throttle:
     the host takes.
     """
 
-    def __init__(self, widest: int) -> None:
+    def __init__(self, widest: int, rate: float | None = None) -> None:
         self.narrowed = False
         self._widest = widest
+        self._spacing = 1 / rate if rate else 0.0
         self._window = 1.0
         self._in_flight = 0
         self._freed = asyncio.Event()
@@ -28,6 +29,8 @@ class Throttle:
                 await self._freed.wait()
             else:
                 self._in_flight += 1
+                if self._spacing:
+                    self.pause(self._spacing)
                 return
 
     async def __aexit__(self, *exception: object) -> None:

@@ -1,36 +1,68 @@
-"""One HTTP exchange: the body of a good reply, or a `Failure`."""
+"""One HTTP request: whatever reply came, or a `Failure` if none did."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import ssl
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import aiohttp
-import msgspec
+from yarl import URL
 
+from thatsmine.errors import InputError
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.failures import (
     Garbled,
-    Redirected,
     TimedOut,
     Unavailable,
     Unreachable,
-    failure_kind,
-    retry_after,
+    Untrusted,
+    http_failure,
 )
+from thatsmine.text import printable
 
-LARGEST_REPLY = 8 << 20  # bytes; a gateway's list of models is the longest honest reply
+LARGEST_LISTING = 8 << 20  # bytes; a gateway's list of models is the longest honest reply
+LARGEST_REPLY = 1 << 20  # for tokens; each is kept in the record
 _KEEP_ALIVE = 4.0  # seconds; uvicorn and llama-server close an idle connection after 5
 
 Enough = Callable[[bytes], bool]
 
 
+class Response(NamedTuple):
+    """The text holds none of our secrets."""
+
+    route: str
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def good_text(self) -> str:
+        if self.status >= 300:
+            raise http_failure(self.status, self.headers, self.text, self.route)
+        return self.text
+
+
+def trust(ca_file: str | None) -> ssl.SSLContext | bool:
+    """The certificates to trust. True stands for the system's."""
+    try:
+        return ca_file is None or ssl.create_default_context(cafile=ca_file)
+    except (OSError, ValueError):
+        name = printable(str(ca_file))
+        raise InputError(f"Cannot read certificates in PEM from {name}. Check --ca-file.") from None
+
+
 class Transport:
-    def __init__(self, address: Address) -> None:
+    """`timeout` is the seconds for which the host may answer no request at all."""
+
+    def __init__(self, address: Address, trusted: ssl.SSLContext | bool, timeout: float) -> None:
+        self.timeout = timeout
         self._address = address
+        self._urls: dict[tuple[URL, str], URL] = {}
         self._loop = asyncio.get_running_loop()
         self._last_reply = 0.0
+        self._started: dict[asyncio.Timeout, float] = {}  # the oldest first
+        self._watchdog = self._loop.call_soon(self._watch)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE, ssl=trusted),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             auto_decompress=False,  # so that the size limit bounds memory too
@@ -43,30 +75,37 @@ class Transport:
         }
 
     async def close(self) -> None:
+        self._watchdog.cancel()
         await self._session.close()
 
-    async def fetch(
-        self, route: str, body: bytes | None, timeout: float, until: Enough | None = None
-    ) -> str:
+    async def fetch(self, route: str, body: bytes | None, until: Enough | None = None) -> Response:
         """POST `body` to the route, or GET it if there is none.
 
         `until` sees each piece of a good reply, and returns True to hang up on the rest.
         """
+        place = self._address.base, route
+        url = self._urls.get(place) or self._urls.setdefault(place, self._address.route(route))
+        method, largest = ("GET", LARGEST_LISTING) if body is None else ("POST", LARGEST_REPLY)
+        deadline = asyncio.timeout(None)
+        self._started[deadline] = self._loop.time()
         try:
             async with (
-                self._unless_stalled(timeout),
+                deadline,
                 self._session.request(
-                    "GET" if body is None else "POST",
-                    self._address.route(route),
+                    method,
+                    url,
                     data=body,
                     headers=self._headers,
                     proxy=self._address.proxy,
                     allow_redirects=False,
                 ) as response,
             ):
-                text = await _read(response, until if response.status < 300 else None)
+                good = response.status < 300
+                text = await _read(response, largest, until if good else None)
         except TimeoutError:
-            raise TimedOut(f"did not answer within {timeout:g} s") from None
+            raise TimedOut(f"did not answer within {self.timeout:g} s") from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise Untrusted("has a certificate that is not trusted", str(error.args[1])) from None
         except aiohttp.ClientProxyConnectionError as error:
             raise Unreachable("is behind a proxy that cannot be reached", str(error)) from None
         except aiohttp.ClientConnectorError as error:
@@ -75,61 +114,32 @@ class Transport:
             raise Unreachable("gave no HTTP reply", error.message) from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
             raise Unavailable(f"broke off its reply ({type(error).__name__})") from None
-
+        finally:
+            self._started.pop(deadline, None)
         self._last_reply = self._loop.time()
-        status = response.status
-        if status < 300:
-            return text
-        if status < 400:
-            target = response.headers.get("Location", "").partition("?")[0]
-            raise Redirected("redirects to another address", target)
-        cause = f"answered /{route} with HTTP {status}"
-        raise failure_kind(status)(cause, _complaint(text), retry_after(response.headers))
+        return Response(route, response.status, response.headers, self._address.redactor.hide(text))
 
-    @asynccontextmanager
-    async def _unless_stalled(self, seconds: float) -> AsyncIterator[None]:
-        """Time out once no request at all has been answered for `seconds`.
+    def _watch(self) -> None:
+        """Time requests out once none at all has been answered for the whole timeout.
 
         A server that takes requests one at a time keeps ours queued for as long as it needs
-        for the others, which is no fault.
+        for the others, which is no fault. One timer costs less than one for each request.
         """
-
-        timer: asyncio.TimerHandle
-
-        def check() -> None:
-            nonlocal timer
-            due = self._last_reply + seconds
-            if due > self._loop.time():
-                timer = self._loop.call_at(due, check)
-            else:
-                deadline.reschedule(due)
-
-        async with asyncio.timeout(None) as deadline:
-            timer = self._loop.call_later(seconds, check)
-            try:
-                yield
-            finally:
-                timer.cancel()
+        now = self._loop.time()
+        for deadline, started in list(self._started.items()):
+            if max(started, self._last_reply) + self.timeout > now:
+                break
+            del self._started[deadline]
+            deadline.reschedule(now)
+        self._watchdog = self._loop.call_later(min(self.timeout / 10, 1), self._watch)
 
 
-async def _read(response: aiohttp.ClientResponse, until: Enough | None) -> str:
+async def _read(response: aiohttp.ClientResponse, largest: int, until: Enough | None) -> str:
     body = bytearray()
     while chunk := await response.content.readany():
         body += chunk
-        if len(body) > LARGEST_REPLY:
-            raise Garbled(f"sent a reply of more than {LARGEST_REPLY >> 20} MiB")
+        if len(body) > largest:
+            raise Garbled(f"sent a reply of more than {largest >> 20} MiB")
         if until and until(chunk):
             break
     return body.decode(errors="replace")
-
-
-def _complaint(body: str) -> str:
-    """The message inside an error reply, wherever this server nests it."""
-    try:
-        found = msgspec.json.decode(body)
-    except (msgspec.DecodeError, RecursionError):
-        return body
-    for field in ("error", "detail", "message"):
-        if isinstance(found, dict):
-            found = found.get(field, found)
-    return found if isinstance(found, str) else body

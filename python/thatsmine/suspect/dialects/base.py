@@ -1,68 +1,124 @@
-"""What a dialect provides, and the parts of reading a reply that all dialects share."""
+"""What a dialect provides, and the parts that several dialects share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from enum import Enum
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from thatsmine.draws import PREFILL
 from thatsmine.suspect.failures import Garbled
 
 T = TypeVar("T")
+Json = dict[str, Any]
 
-LONGER_REPLY = 16  # tokens; the least that OpenAI's Responses API and its gateways accept
+TEMPLATE_SWITCH: Json = {"chat_template_kwargs": {"enable_thinking": False}}
 
 
-class Unusable(Enum):
-    """Why a draw shows no single clean token. Each value completes "In these draws, ..."."""
+class Style(NamedTuple):
+    """The form of requests to one host. It changes only when the host objects to it."""
 
-    MISSING = "the reply had no text"
-    EMPTY = "the text was empty"
-    BROKEN = "the text was part of a character"
-    REASONING = "the model was reasoning instead of answering"
-    TOO_LONG = "the host generated more than one token"
-    FAILED = "the request failed"
+    model: str
+    limit_fields: tuple[str, ...] = ()
+    limit: int = 1
+    stream: bool = False
+    stream_usage: bool = False
+    logprobs: int = 0  # how many of the likeliest tokens to list
+    fresh: str = ""  # what makes each request unlike the last: "seed", "nonce" or nothing
 
 
 class Request(NamedTuple):
-    """One request for `n` first tokens. With no prompt, it must be one that the host refuses."""
+    """One request for `n` first tokens. `number` is random, for the seed or the nonce."""
 
-    model: str
-    prompt: str | None
-    limit_field: str
+    style: Style
+    prompt: str
     n: int = 1
-    seed: int | None = None
-    first_token: str = "limit"  # one of FIRST_TOKEN_WAYS
-
-    @property
-    def limit(self) -> int:
-        return 1 if self.first_token == "limit" else LONGER_REPLY
+    number: int = 0
 
 
-class Reply(NamedTuple):
-    """One outcome for each choice that came back: at least one, in the host's numbering."""
-
-    outcomes: Sequence[str | Unusable]
-    prompt_tokens: int | None
+class Likely(msgspec.Struct):
+    token: str | None = None
+    logprob: float | None = None
 
 
-class Dialect(Protocol):
-    """The wire format of one API. Its parsers raise a `Failure` and nothing else."""
+class Position(msgspec.Struct):
+    top_logprobs: list[Likely] | None = None
 
+
+class Choice(msgspec.Struct):
+    """What a reply, or one event of a stream, shows of one draw."""
+
+    text: str | None = None
+    reasoning: bool = False
+    ended: bool = False  # the model stopped by itself
+    likely: Sequence[Likely] = ()
+
+
+class Parsed(msgspec.Struct):
+    """A reply or an event. Choices are in the host's numbering."""
+
+    choices: Sequence[Choice] = ()
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    backend: str = ""
+
+
+class _Model(msgspec.Struct):
+    id: str
+
+
+class _Models(msgspec.Struct):
+    data: list[_Model]
+
+
+_MODELS = msgspec.json.Decoder(_Models)
+
+
+class Dialect(ABC):
+    """The wire format of one API. Its parsers raise a `Failure` and nothing else.
+
+    No dialect sends a sampling setting: it would override the host's, and "neutral" values are
+    not neutral on every server.
+    """
+
+    root = "v1"  # what a base URL usually ends in
     route: str
-    models_route: str
-    limit_fields: tuple[str, ...]  # names for the one-token limit, the most widely known first
+    route_pattern = ""  # how a full URL ends, if that is not simply `route`
+    models_route = "models"
+    lists_every_model = True
+    limit_fields: tuple[str, ...]  # names for the token limit, the most widely known first
+    freshness: tuple[str, ...]  # the values of `Style.fresh` that it can send, the best first
+    takes_n = False
+    streams_lines = False  # one JSON document a line, in place of server-sent events
+    thinking_switches: tuple[Json, ...] = ()  # fields that turn thinking off on some server
+    prefill_switches: tuple[Json, ...] = ()  # fields that make some server continue a reply
 
-    def headers(self, key: str | None) -> dict[str, str]: ...
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
 
-    def encode(self, request: Request) -> bytes: ...
+    def route_for(self, style: Style) -> str:
+        return self.route
 
-    def parse_reply(self, body: str, limit: int = 1) -> Reply: ...
+    @abstractmethod
+    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+        """The fields of a request that hold its prompt."""
 
-    def parse_event(self, data: str) -> list[tuple[int, str | Unusable | None]]:
-        """What one streamed event shows of each choice, by index. None is nothing so far."""
+    @abstractmethod
+    def other_fields(self, request: Request) -> Json: ...
 
-    def parse_models(self, body: str) -> list[str]: ...
+    @abstractmethod
+    def knock(self, model: str) -> Json:
+        """A request with no prompt, which the host must refuse."""
+
+    @abstractmethod
+    def parse_reply(self, body: str) -> Parsed: ...
+
+    def parse_event(self, data: str) -> Parsed:
+        return self.parse_reply(data)
+
+    def parse_models(self, body: str) -> list[str]:
+        return [model.id for model in decode(_MODELS, body).data]
 
 
 def decode(decoder: msgspec.json.Decoder[T], body: str) -> T:
@@ -74,11 +130,19 @@ def decode(decoder: msgspec.json.Decoder[T], body: str) -> T:
         raise Garbled("sent a reply that is not JSON", body) from None
 
 
-def clean_token(text: str | None, limit: int = 1) -> str | Unusable:
-    if text and limit > 1:  # a broken character further on takes nothing from the beginning
-        text = text.partition("\ufffd")[0] or text
-    if text is None:
-        return Unusable.MISSING
-    if not text:
-        return Unusable.EMPTY
-    return Unusable.BROKEN if "\ufffd" in text else text
+def lacking(field: str, body: str) -> Garbled:
+    return Garbled(f'sent JSON with no "{field}"', body)
+
+
+def conversation(prompt: str, prefill: bool) -> list[Json]:
+    asked = {"role": "user", "content": prompt}
+    return [asked, {"role": "assistant", "content": PREFILL}] if prefill else [asked]
+
+
+def first_position(positions: Sequence[Position] | None) -> Sequence[Likely]:
+    return (positions[0].top_logprobs or ()) if positions else ()
+
+
+def provider_name(named: object) -> str:
+    """OpenRouter names the provider that it chose. Elsewhere the field may be anything."""
+    return named if isinstance(named, str) else ""

@@ -1,12 +1,26 @@
-"""OpenAI's chat and completions routes, which most servers copy."""
+"""OpenAI's chat and completions routes, which most servers and gateways copy."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
-from thatsmine.suspect.dialects.base import Reply, Request, Unusable, clean_token, decode
-from thatsmine.suspect.failures import Faulted, Garbled, failure_kind
+from thatsmine.suspect.dialects.base import (
+    TEMPLATE_SWITCH,
+    Choice,
+    Dialect,
+    Json,
+    Likely,
+    Parsed,
+    Position,
+    Request,
+    conversation,
+    decode,
+    first_position,
+    lacking,
+    provider_name,
+)
+from thatsmine.suspect.failures import reported
 
 
 class _Message(msgspec.Struct, frozen=True):
@@ -15,11 +29,17 @@ class _Message(msgspec.Struct, frozen=True):
     reasoning_content: Any = None
 
 
+class _Logprobs(msgspec.Struct):
+    content: list[Position] | None = None  # chat, and llama-server's completions too
+    top_logprobs: list[dict[str, float | None] | None] | None = None
+
+
 class _Choice(msgspec.Struct):
     index: int | None = None
     text: str | None = None
     message: _Message | None = None
     delta: _Message | None = None
+    logprobs: _Logprobs | None = None
     finish_reason: Any = None
     error: Any = None
 
@@ -37,112 +57,114 @@ class _Usage(msgspec.Struct):
 class _Completion(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
+    provider: Any = None
     error: Any = None
 
 
-class _Model(msgspec.Struct):
-    id: str
-
-
-class _Models(msgspec.Struct):
-    data: list[_Model]
-
-
 _COMPLETION = msgspec.json.Decoder(_Completion, strict=False)
-_MODELS = msgspec.json.Decoder(_Models)
+_NO_MESSAGE, _NO_USAGE = _Message(), _Usage()
 
 
-def _decode_completion(body: str) -> _Completion:
-    completion = decode(_COMPLETION, body)
-    for part in (completion, *(completion.choices or ())):
-        if part.error:
-            code = part.error.get("code") if isinstance(part.error, dict) else None
-            status = code if isinstance(code, int) and 400 <= code < 600 else 500
-            raise failure_kind(status)("reported an error", body)
-    return completion
+class _OpenAI(Dialect):
+    limit_fields = ("max_tokens", "max_completion_tokens")
+    freshness = ("seed", "nonce")
+    takes_n = True
 
-
-class _OpenAI(ABC):
-    models_route = "models"
-    limit_fields: tuple[str, ...] = ("max_tokens", "max_completion_tokens")
-
-    @abstractmethod
-    def _prompt_field(self, prompt: str | None) -> dict[str, object]: ...
-
-    @abstractmethod
-    def _outcome(self, choice: _Choice, limit: int) -> str | Unusable: ...
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
-
-    def encode(self, request: Request) -> bytes:
-        # No sampling field is ever sent: it would override the host's, and "neutral" values
-        # are not neutral on every server.
-        body = {
-            "model": request.model,
-            **self._prompt_field(request.prompt),
-            request.limit_field: request.limit,
-        }
-        if request.first_token == "stream":
-            body["stream"] = True
-        if request.seed is not None:
-            body["seed"] = request.seed
+    def other_fields(self, request: Request) -> Json:
+        style = request.style
+        fields: Json = {"model": style.model}
+        for name in style.limit_fields:
+            fields[name] = style.limit
+        if style.fresh == "seed":
+            fields["seed"] = request.number
+        elif style.fresh:
+            fields["user"] = str(request.number)
         if request.n > 1:
-            body["n"] = request.n
-        return msgspec.json.encode(body)
+            fields["n"] = request.n
+        if style.stream:
+            fields["stream"] = True
+        if style.stream_usage:
+            fields["stream_options"] = {"include_usage": True}
+        if style.logprobs:
+            fields |= self._logprob_fields(style.logprobs)
+        return fields
 
-    def parse_reply(self, body: str, limit: int = 1) -> Reply:
-        completion = _decode_completion(body)
-        choices = completion.choices
-        if choices is None:
-            raise Garbled('sent JSON with no "choices"', body)
-        if not choices:
-            raise Faulted("sent an empty list of choices")
+    def parse_reply(self, body: str) -> Parsed:
+        completion = decode(_COMPLETION, body)
+        if completion.choices is None and not completion.error:
+            raise lacking("choices", body)
+        return self._parsed(completion, body)
 
-        usage = completion.usage or _Usage()
+    def parse_event(self, data: str) -> Parsed:
+        return Parsed() if data == "[DONE]" else self._parsed(decode(_COMPLETION, data), data)
+
+    def _parsed(self, completion: _Completion, body: str) -> Parsed:
+        choices = completion.choices or []
+        for error in (completion.error, *[choice.error for choice in choices]):
+            if error:
+                raise reported(error, body)
+        if len(choices) > 1:  # a host may list them as they finish, which depends on their tokens
+            choices.sort(key=lambda choice: choice.index or 0)
+        usage = completion.usage or _NO_USAGE
         details = usage.completion_tokens_details
-        # A host may list choices as they finish, and that order can depend on their tokens.
-        choices.sort(key=lambda choice: choice.index or 0)
-        outcomes = [self._outcome(choice, limit) for choice in choices]
-        if details and details.reasoning_tokens:
-            outcomes = [Unusable.REASONING] * len(choices)
-        elif limit == 1 and (usage.completion_tokens or 0) > len(choices):
-            outcomes = [Unusable.TOO_LONG] * len(choices)
-        return Reply(outcomes, usage.prompt_tokens or None)  # gateways report 0 for "unknown"
+        return Parsed(
+            [self._choice(choice) for choice in choices],
+            usage.prompt_tokens,
+            usage.completion_tokens,
+            details.reasoning_tokens if details else None,
+            provider_name(completion.provider),
+        )
 
-    def parse_event(self, data: str) -> list[tuple[int, str | Unusable | None]]:
-        if data == "[DONE]":
-            return []
-        shown = []
-        for choice in _decode_completion(data).choices or ():
-            outcome = self._outcome(choice, 1)
-            pending = outcome in (Unusable.MISSING, Unusable.EMPTY) and not choice.finish_reason
-            shown.append((choice.index or 0, None if pending else outcome))
-        return shown
+    def _logprob_fields(self, count: int) -> Json:
+        return {"logprobs": count}
 
-    def parse_models(self, body: str) -> list[str]:
-        return [model.id for model in decode(_MODELS, body).data]
-
-
-class Chat(_OpenAI):
-    route = "chat/completions"
-
-    def _prompt_field(self, prompt: str | None) -> dict[str, object]:
-        return {"messages": None if prompt is None else [{"role": "user", "content": prompt}]}
-
-    def _outcome(self, choice: _Choice, limit: int) -> str | Unusable:
-        message = choice.message or choice.delta or _Message()
-        if message.reasoning or message.reasoning_content:
-            return Unusable.REASONING
-        return clean_token(message.content, limit)
+    def _choice(self, choice: _Choice) -> Choice:
+        return Choice(choice.text, False, choice.finish_reason == "stop", _likely(choice.logprobs))
 
 
 class Completions(_OpenAI):
     route = "completions"
+    route_pattern = "(?<!chat/)completions"
 
-    def _prompt_field(self, prompt: str | None) -> dict[str, object]:
+    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+        return {"prompt": prompt}
+
+    def knock(self, model: str) -> Json:
         # Some servers take a null prompt for an empty one, and answer it.
-        return {"prompt": False if prompt is None else prompt}
+        return {"model": model, "prompt": False, "max_tokens": 1}
 
-    def _outcome(self, choice: _Choice, limit: int) -> str | Unusable:
-        return clean_token(choice.text, limit)
+
+class Chat(_OpenAI):
+    route = "chat/completions"
+    thinking_switches = (
+        TEMPLATE_SWITCH,  # llama-server, vLLM, SGLang
+        {"reasoning_effort": "none"},  # OpenAI, Ollama
+        {"reasoning": {"enabled": False}},  # OpenRouter
+    )
+    prefill_switches = ({"continue_final_message": True, "add_generation_prompt": False}, {})
+
+    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+        return {"messages": conversation(prompt, prefill)}
+
+    def knock(self, model: str) -> Json:
+        return {"model": model, "messages": None, "max_tokens": 1}
+
+    def _logprob_fields(self, count: int) -> Json:
+        return {"logprobs": True, "top_logprobs": count}
+
+    def _choice(self, choice: _Choice) -> Choice:
+        message = choice.message or choice.delta or _NO_MESSAGE
+        return Choice(
+            message.content,
+            bool(message.reasoning or message.reasoning_content),
+            choice.finish_reason == "stop",
+            _likely(choice.logprobs),
+        )
+
+
+def _likely(logprobs: _Logprobs | None) -> Sequence[Likely]:
+    if logprobs is None:
+        return ()
+    if logprobs.top_logprobs:
+        return [Likely(*pair) for pair in (logprobs.top_logprobs[0] or {}).items()]
+    return first_position(logprobs.content)
