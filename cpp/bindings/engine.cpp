@@ -46,11 +46,8 @@ py::array_t<float> logits(Engine& engine, const std::vector<Tokens>& prompts,
 py::tuple top_logits(Engine& engine, const std::vector<Tokens>& prompts, int64_t count,
                      const py::object& progress) {
   const size_t size = engine.vocabulary_size();
+  check_top(count, size);
   const size_t k = count;
-  if (count < 1 || k > size) {
-    throw InputError("Cannot take the top " + std::to_string(count) + " logits; ask for 1 to " +
-                     std::to_string(size) + ".");
-  }
   py::array_t<Token> ids({prompts.size(), k});
   py::array_t<float> values({prompts.size(), k});
   Token* const out_ids = ids.mutable_data();
@@ -59,6 +56,13 @@ py::tuple top_logits(Engine& engine, const std::vector<Tokens>& prompts, int64_t
     select_top(all, size, k, out_ids + row * k, out_values + row * k);
   });
   return py::make_tuple(ids, values);
+}
+
+// Only thatsmine.model.loading makes these, from what llama.cpp has just returned.
+template <typename T>
+T* pointer(uintptr_t address) {
+  if (!address) throw py::value_error("null pointer");
+  return reinterpret_cast<T*>(address);
 }
 
 py::list pieces(const LoadedModel& model, bool special) {
@@ -72,14 +76,19 @@ py::list pieces(const LoadedModel& model, bool special) {
 }  // namespace
 
 void register_engine(py::module_& module) {
-  module.def("capture_llama_errors", capture_llama_errors, "address_of"_a);
+  module.def("capture_llama_log", capture_llama_log, "address_of"_a);
   module.def("take_llama_error", [] { return py::bytes(take_llama_error()); });
+  module.def("take_llama_log", [] { return py::bytes(take_llama_log()); });
+
+  module.def("check_ids", check_ids, "ids"_a, "vocabulary_size"_a);
+  module.def("check_prompt", check_prompt, "prompt"_a, "most_tokens"_a, "vocabulary_size"_a);
+  module.def("check_top", check_top, "k"_a, "vocabulary_size"_a);
 
   py::class_<LlamaApi>(module, "LlamaApi").def(py::init<LlamaApi::Resolver>(), "address_of"_a);
 
   py::class_<LoadedModel, std::shared_ptr<LoadedModel>>(module, "LoadedModel")
       .def(py::init([](const LlamaApi& api, uintptr_t model) {
-             return std::make_shared<LoadedModel>(api, reinterpret_cast<LlamaModel*>(model));
+             return std::make_shared<LoadedModel>(api, pointer<LlamaModel>(model));
            }),
            "api"_a, "model"_a)
       .def("tokenize", &LoadedModel::tokenize, "text"_a)
@@ -88,10 +97,10 @@ void register_engine(py::module_& module) {
   py::class_<Engine>(module, "Engine")
       .def(py::init([](std::shared_ptr<LoadedModel> model, uintptr_t context,
                        size_t max_prompt_tokens, bool rewinds) {
-             return std::make_unique<Engine>(model, reinterpret_cast<LlamaContext*>(context),
+             return std::make_unique<Engine>(model, pointer<LlamaContext>(context),
                                              max_prompt_tokens, rewinds);
            }),
-           "model"_a, "context"_a, "max_prompt_tokens"_a, "rewinds"_a)
+           "model"_a.none(false), "context"_a, "max_prompt_tokens"_a, "rewinds"_a)
       .def_property_readonly("tokens_computed", &Engine::tokens_computed)
       .def("logits", logits, "prompts"_a, "columns"_a, "progress"_a)
       .def("top_logits", top_logits, "prompts"_a, "k"_a, "progress"_a);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace thatsmine {
 namespace {
@@ -40,7 +41,7 @@ Engine::Engine(std::shared_ptr<const LoadedModel> model, LlamaContext* context,
       rewinds_(rewinds) {}
 
 void Engine::run(const std::vector<Tokens>& prompts, const OnRow& on_row, const OnBatch& on_batch) {
-  for (const Tokens& prompt : prompts) check(prompt);
+  for (const Tokens& prompt : prompts) check_prompt(prompt, max_prompt_tokens_, vocabulary_size());
   if (prompts.empty()) return;
   if (running_on_ == std::this_thread::get_id()) {
     throw InputError("A progress callback asked the same model for logits; wait for the result.");
@@ -63,7 +64,7 @@ void Engine::run(const std::vector<Tokens>& prompts, const OnRow& on_row, const 
   const std::lock_guard lock(turn_);
   running_on_ = std::this_thread::get_id();
   try {
-    rewinds_ ? walk_tree(distinct, deliver) : walk_from_stem(distinct, deliver);
+    rewinds_ ? walk_tree(distinct, deliver) : walk_fans(distinct, deliver);
   } catch (...) {
     running_on_ = std::thread::id();
     forget();
@@ -72,68 +73,80 @@ void Engine::run(const std::vector<Tokens>& prompts, const OnRow& on_row, const 
   running_on_ = std::thread::id();
 }
 
-void Engine::check(const Tokens& prompt) const {
-  if (prompt.empty()) throw InputError("A prompt is empty; give it at least one token.");
-  if (prompt.size() > max_prompt_tokens_) {
-    throw InputError("A prompt has " + std::to_string(prompt.size()) + " tokens; shorten it to " +
-                     std::to_string(max_prompt_tokens_) + " or fewer.");
-  }
-  check_ids(prompt, vocabulary_size());
-}
-
+// A GPU computes in the background until its logits are asked for. So the next batch is planned,
+// and the cache's tags are moved for it, before those of the last are delivered.
 void Engine::walk_tree(const std::vector<DistinctPrompt>& prompts, const Deliver& deliver) {
+  Batch batch = branch_off(prompts, 0);
   for (size_t next = 0; next < prompts.size();) {
-    const Batch batch = plan_batch(prompts, next, cached_, limits_);
-    const auto branches = static_cast<int32_t>(batch.branches.size());
-
-    // In a unified cache, copying a sequence only tags its cells.
-    size_t needed = 0;
-    for (int32_t b = 0; b < branches; ++b) {
-      api_.memory_seq_cp(memory_, kPath, kFirstBranch + b, 0, batch.branches[b].begin);
-      needed = std::max(needed, batch.branches[b].begin);
-    }
-    // Every cell left now belongs to two sequences. That matters under a sliding window, where
-    // llama.cpp may overwrite an old cell that belongs to only one.
-    cut(kPath, needed);
-
     compute(batch, kFirstBranch);
-    deliver(batch);
-
-    const Batch::Branch& last = batch.branches.back();
-    cut(kPath, 0);
-    api_.memory_seq_cp(memory_, kFirstBranch + branches - 1, kPath, kOpen, kOpen);
-    for (int32_t b = 0; b < branches; ++b) cut(kFirstBranch + b, 0);
-    cached_.assign(last.prompt->tokens->begin(), last.prompt->tokens->begin() + last.end);
-    next += last.finished() ? branches : branches - 1;
+    keep_last_branch(batch);
+    next += batch.branches.size() - (batch.branches.back().finished() ? 0 : 1);
+    const Batch computed =
+        std::exchange(batch, next < prompts.size() ? branch_off(prompts, next) : Batch{});
+    deliver(computed);
   }
 }
 
-// Recurrent state can only be copied whole. So the path holds the stem that all prompts share,
-// and each prompt in turn continues from a copy of it.
-void Engine::walk_from_stem(const std::vector<DistinctPrompt>& prompts, const Deliver& deliver) {
+// Plans the batch that starts at `prompts[first]`, and gives each branch its part of the path.
+Batch Engine::branch_off(const std::vector<DistinctPrompt>& prompts, size_t first) {
+  Batch batch = plan_batch(prompts, first, cached_, limits_);
+  // In a unified cache, copying a sequence only tags its cells.
+  size_t needed = 0;
+  int32_t sequence = kFirstBranch;
+  for (const Batch::Branch& branch : batch.branches) {
+    api_.memory_seq_cp(memory_, kPath, sequence++, 0, branch.begin);
+    needed = std::max(needed, branch.begin);
+  }
+  // Every cell left now belongs to two sequences. That matters under a sliding window, where
+  // llama.cpp may overwrite an old cell that belongs to only one.
+  cut(kPath, needed);
+  return batch;
+}
+
+void Engine::keep_last_branch(const Batch& batch) {
+  const auto branches = static_cast<int32_t>(batch.branches.size());
+  cut(kPath, 0);
+  api_.memory_seq_cp(memory_, kFirstBranch + branches - 1, kPath, kOpen, kOpen);
+  for (int32_t b = 0; b < branches; ++b) cut(kFirstBranch + b, 0);
+  const Batch::Branch& last = batch.branches.back();
+  cached_.assign(last.prompt->tokens->begin(), last.prompt->tokens->begin() + last.end);
+}
+
+// Recurrent state can only be copied whole. So the path holds the trunk that all prompts share.
+// Each fan's first branch grows its stem from a copy of that, and is then copied to the others.
+void Engine::walk_fans(const std::vector<DistinctPrompt>& prompts, const Deliver& deliver) {
   const Tokens& first = *prompts.front().tokens;
-  const size_t shared = std::min(common_prefix(first, *prompts.back().tokens), first.size() - 1);
-  const Tokens stem(first.begin(), first.begin() + shared);
-  if (common_prefix(stem, cached_) < cached_.size()) forget();
-  if (stem.size() > cached_.size()) extend({&stem, {}}, cached_, kPath, deliver);
-  cached_ = stem;
+  const size_t trunk = std::min(common_prefix(first, *prompts.back().tokens), first.size() - 1);
+  const size_t reused = common_prefix(first, cached_);
+  if (reused < cached_.size() || reused > trunk) forget();
+  extend(kPath, first, cached_.size(), trunk, deliver);
+  cached_.assign(first.begin(), first.begin() + trunk);
 
-  for (const DistinctPrompt& prompt : prompts) {
+  for (size_t next = 0; next < prompts.size();) {
+    const Fan fan = plan_fan(prompts, next, trunk, limits_);
+    const auto branches = static_cast<int32_t>(fan.batch.branches.size());
     api_.memory_seq_cp(memory_, kPath, kFirstBranch, kOpen, kOpen);
-    extend(prompt, stem, kFirstBranch, deliver);
-    cut(kFirstBranch, 0);
+    extend(kFirstBranch, *prompts[next].tokens, trunk, fan.stem, deliver);
+    for (int32_t b = 1; b < branches; ++b) {
+      api_.memory_seq_cp(memory_, kFirstBranch, kFirstBranch + b, kOpen, kOpen);
+    }
+    compute(fan.batch, kFirstBranch);
+    deliver(fan.batch);
+    for (int32_t b = 0; b < branches; ++b) cut(kFirstBranch + b, 0);
+    next += branches;
   }
 }
 
-// Computes the rest of `prompt` in a sequence that holds its beginning, `held`.
-void Engine::extend(const DistinctPrompt& prompt, Tokens held, int32_t sequence,
+// Computes `tokens` from `begin` up to `end`, without logits, in a sequence that holds the rest.
+void Engine::extend(int32_t sequence, const Tokens& tokens, size_t begin, size_t end,
                     const Deliver& deliver) {
-  while (held.size() < prompt.tokens->size()) {
-    const std::vector<DistinctPrompt> alone{prompt};
-    const Batch batch = plan_batch(alone, 0, held, limits_);
+  while (begin < end) {
+    Batch batch;
+    for (; begin < end && batch.nodes.size() < limits_.nodes; ++begin) {
+      batch.nodes.push_back({tokens[begin], static_cast<int32_t>(begin), 0, 0});
+    }
     compute(batch, sequence);
     deliver(batch);
-    for (const Batch::Node& node : batch.nodes) held.push_back(node.token);
   }
 }
 

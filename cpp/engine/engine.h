@@ -32,10 +32,12 @@ class Engine {
  private:
   using Deliver = std::function<void(const Batch&)>;
 
-  void check(const Tokens& prompt) const;
   void walk_tree(const std::vector<DistinctPrompt>& prompts, const Deliver& deliver);
-  void walk_from_stem(const std::vector<DistinctPrompt>& prompts, const Deliver& deliver);
-  void extend(const DistinctPrompt& prompt, Tokens held, int32_t sequence, const Deliver& deliver);
+  Batch branch_off(const std::vector<DistinctPrompt>& prompts, size_t first);
+  void keep_last_branch(const Batch& batch);
+  void walk_fans(const std::vector<DistinctPrompt>& prompts, const Deliver& deliver);
+  void extend(int32_t sequence, const Tokens& tokens, size_t begin, size_t end,
+              const Deliver& deliver);
   void compute(const Batch& batch, int32_t first_sequence);
   void cut(int32_t sequence, size_t length);
   void forget();

@@ -6,12 +6,14 @@
 namespace thatsmine {
 namespace {
 
-constexpr int kLogError = 4;  // GGML_LOG_LEVEL_ERROR
+constexpr int kLogInfo = 2, kLogError = 4;  // of ggml_log_level
+constexpr size_t kLongestLog = 1 << 16;
 
-thread_local std::string first_error;
+thread_local std::string first_error, notices;
 
-void keep_first_error(int level, const char* text, void*) {
+void keep(int level, const char* text, void*) {
   if (level == kLogError && first_error.empty()) first_error = text;
+  if (level >= kLogInfo && level < kLogError && notices.size() < kLongestLog) notices += text;
 }
 
 void throw_instead_of_aborting(const char* message) { throw std::runtime_error(message); }
@@ -46,14 +48,16 @@ LlamaApi::LlamaApi(const Resolver& address_of) {
 #undef RESOLVE
 }
 
-void capture_llama_errors(const LlamaApi::Resolver& address_of) {
+void capture_llama_log(const LlamaApi::Resolver& address_of) {
   using OnLog = void (*)(int, const char*, void*);
   using OnAbort = void (*)(const char*);
-  reinterpret_cast<void (*)(OnLog, void*)>(address_of("llama_log_set"))(keep_first_error, nullptr);
+  reinterpret_cast<void (*)(OnLog, void*)>(address_of("llama_log_set"))(keep, nullptr);
   reinterpret_cast<OnAbort (*)(OnAbort)>(address_of("ggml_set_abort_callback"))(
       throw_instead_of_aborting);
 }
 
 std::string take_llama_error() { return std::exchange(first_error, {}); }
+
+std::string take_llama_log() { return std::exchange(notices, {}); }
 
 }  // namespace thatsmine

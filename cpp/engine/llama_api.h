@@ -55,10 +55,14 @@ struct LlamaApi {
 
 // For the whole process: silences llama.cpp's log, and turns its failed assertions, which damaged
 // files can trigger, into exceptions that its loaders catch and log like any other error.
-void capture_llama_errors(const LlamaApi::Resolver& address_of);
+void capture_llama_log(const LlamaApi::Resolver& address_of);
 
 // The first error that llama.cpp logged on this thread since the last call, or "". The lines that
 // follow it only repeat that something failed.
 std::string take_llama_error();
+
+// The beginning of what else it logged on this thread since the last call. Some of its choices,
+// such as whether flash attention is used, appear nowhere else.
+std::string take_llama_log();
 
 }  // namespace thatsmine

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace thatsmine {
 
@@ -47,6 +48,38 @@ Batch plan_batch(const std::vector<DistinctPrompt>& prompts, size_t first, const
     batch.branches.push_back({&prompts[i], begin, end, node_at[end - 1]});
   }
   return batch;
+}
+
+Fan plan_fan(const std::vector<DistinctPrompt>& prompts, size_t first, size_t floor,
+             BatchLimits limits) {
+  constexpr double kTokensPerPass = 16;  // about what a pass through the weights costs when empty
+
+  const Tokens& lead = *prompts[first].tokens;
+  size_t count = 1;
+  size_t stem = std::max(floor, lead.size() - std::min(lead.size(), limits.nodes));
+  double best_saving = -kTokensPerPass;
+  size_t tokens = lead.size();
+  for (size_t n = 2; n <= limits.branches && first + n <= prompts.size(); ++n) {
+    const Tokens& last = *prompts[first + n - 1].tokens;
+    const size_t shared = std::min(common_prefix(lead, last), lead.size() - 1);
+    tokens += last.size();
+    if (tokens - n * shared > limits.nodes) break;
+    const double passes = shared > floor ? 2 : 1;
+    const double saving = ((n - 1) * (shared - floor) - passes * kTokensPerPass) / n;
+    if (saving > best_saving) std::tie(best_saving, count, stem) = std::tie(saving, n, shared);
+  }
+
+  Fan fan{stem, {}};
+  for (int32_t branch = 0; branch < static_cast<int32_t>(count); ++branch) {
+    const DistinctPrompt& prompt = prompts[first + branch];
+    const size_t end = prompt.tokens->size();
+    for (size_t at = stem; at < end; ++at) {
+      fan.batch.nodes.push_back({(*prompt.tokens)[at], static_cast<int32_t>(at), branch, branch});
+    }
+    const auto last_node = static_cast<int32_t>(fan.batch.nodes.size() - 1);
+    fan.batch.branches.push_back({&prompt, stem, end, last_node});
+  }
+  return fan;
 }
 
 }  // namespace thatsmine

@@ -52,4 +52,14 @@ struct BatchLimits {
 Batch plan_batch(const std::vector<DistinctPrompt>& prompts, size_t first, const Tokens& cached,
                  BatchLimits limits);
 
+// Prompts that continue side by side from one stem, for caches that can only be copied whole.
+struct Fan {
+  size_t stem;  // the length of the prefix that is computed beforehand
+  Batch batch;  // the rest of each prompt, with no node shared
+};
+
+// The fan from `prompts[first]` on that saves the most, given that `floor` tokens are cached.
+Fan plan_fan(const std::vector<DistinctPrompt>& prompts, size_t first, size_t floor,
+             BatchLimits limits);
+
 }  // namespace thatsmine

@@ -109,6 +109,17 @@ def test_shared_preamble_stays_cached_between_calls(pair):
     assert model.tokens_computed - before == 3
 
 
+def test_candidates_share_their_family_s_stem_and_a_batch(pair):
+    model, reference = pair
+    stems = [[9, 9, family, *range(20, 50)] for family in range(10, 13)]
+    prompts = [[*stem, 60 + n, *range(n % 3)] for stem in stems for n in range(8)]
+    before, batches = model.tokens_computed, []
+    logits = model.logits_of_tokens(prompts, progress=lambda *step: batches.append(step))
+    assert_close(logits, reference(prompts))
+    assert model.tokens_computed - before == count_nodes(prompts)
+    assert len(batches) <= 1 + 2 * len(stems)
+
+
 def test_columns_and_top_logits_are_selections_of_the_whole_row(tiny):
     prompts = ["ab", "ba", "ab a"]
     whole = tiny.logits(prompts)

@@ -3,7 +3,7 @@
 import gguf
 import numpy as np
 
-WIDTH, HIDDEN, HEADS, LAYERS, WINDOW = 64, 96, 2, 2, 8
+WIDTH, HIDDEN, HEADS, LAYERS, WINDOW, EXPERTS = 64, 96, 2, 2, 8, 4
 UNK, BOS, EOS = 0, 1, 2
 TEMPLATE = "{{ bos_token }}{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}[bot]"
 
@@ -20,6 +20,13 @@ _FEED_FORWARD = {
     "ffn_down.weight": (WIDTH, HIDDEN),
 }
 _LLAMA = _ATTENTION | _FEED_FORWARD
+_EXPERTS = _ATTENTION | {
+    "ffn_norm.weight": (WIDTH,),
+    "ffn_gate_inp.weight": (EXPERTS, WIDTH),
+    "ffn_gate_exps.weight": (EXPERTS, HIDDEN, WIDTH),
+    "ffn_up_exps.weight": (EXPERTS, HIDDEN, WIDTH),
+    "ffn_down_exps.weight": (EXPERTS, WIDTH, HIDDEN),
+}
 _GEMMA = _LLAMA | {"post_attention_norm.weight": (WIDTH,), "post_ffw_norm.weight": (WIDTH,)}
 _MAMBA = {
     "ssm_in.weight": (4 * WIDTH, WIDTH),
@@ -37,11 +44,16 @@ _LFM_CONVOLUTION = _FEED_FORWARD | {
     "shortconv.in_proj.weight": (3 * WIDTH, WIDTH),
     "shortconv.out_proj.weight": (WIDTH, WIDTH),
 }
-_LFM_ATTENTION = _LLAMA | {f"attn_{part}_norm.weight": (WIDTH // HEADS,) for part in "qk"}
+_HEAD_NORMS = {f"attn_{part}_norm.weight": (WIDTH // HEADS,) for part in "qk"}
+_LFM_ATTENTION = _LLAMA | _HEAD_NORMS
 
-# Each architecture's layers and its own settings: plain, sliding-window, recurrent and hybrid.
+# The layers and settings of each: plain, mixture-of-experts, sliding-window, recurrent and hybrid.
 ARCHITECTURES = {
     "llama": ([_LLAMA] * LAYERS, {}),
+    "qwen3moe": (
+        [_EXPERTS | _HEAD_NORMS] * LAYERS,
+        {"expert_count": EXPERTS, "expert_used_count": 2, "expert_feed_forward_length": HIDDEN},
+    ),
     "gemma2": ([_GEMMA] * LAYERS, {"attention.sliding_window": WINDOW}),
     "mamba": (
         [_MAMBA] * LAYERS,
