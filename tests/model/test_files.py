@@ -1,6 +1,7 @@
 import hashlib
 import os
 import shutil
+import sys
 
 import gguf
 import numpy as np
@@ -9,7 +10,6 @@ import pytest
 from model.tiny import TOKENS, write_model
 from thatsmine.errors import InputError
 from thatsmine.model import Model, cached_copy, load_vocabulary, quantize
-from thatsmine.model.cores import usable_cores
 
 
 def refusal(path, capfd):
@@ -110,7 +110,32 @@ def test_shards_load_as_one_model_and_are_all_hashed(shards, tiny):
     model = Model(shards[0], threads=1)
     assert len(shards) == 3
     np.testing.assert_array_equal(model.logits(["ab"]), tiny.logits(["ab"]))
-    assert model.sha256 == hashlib.sha256(b"".join(s.read_bytes() for s in shards)).hexdigest()
+    assert model.shard_hashes == {
+        shard.name: hashlib.sha256(shard.read_bytes()).hexdigest() for shard in shards
+    }
+
+
+def test_one_byte_of_the_last_shard_changes_the_hash_and_the_logits(shards):
+    with Model(shards[0], threads=1) as model:
+        sha256, hashes, logits = model.sha256, model.shard_hashes, model.logits(["ab"])
+    content = bytearray(shards[2].read_bytes())
+    content[-1] ^= 0x80  # the sign of the last weight
+    shards[2].write_bytes(content)
+    changed = Model(shards[0], threads=1)
+    assert changed.sha256 != sha256
+    assert [name for name in hashes if changed.shard_hashes[name] != hashes[name]] == [
+        shards[2].name
+    ]
+    assert not np.array_equal(changed.logits(["ab"]), logits)
+
+
+def test_copy_of_a_split_model_is_whole_and_lasts_for_its_block(shards, own_cache):
+    model = Model(shards[0], threads=1)
+    with pytest.raises(KeyError), model.quantized("q8_0") as copy:
+        assert (copy.file_type, copy.computation) == ("Q8_0", model.computation)
+        np.testing.assert_allclose(copy.logits(["ab"]), model.logits(["ab"]), atol=0.1)
+        raise KeyError
+    assert not list((own_cache / "scratch").iterdir())
 
 
 def test_wrong_renamed_mixed_and_missing_shards(shards, tmp_path, capfd):
@@ -155,20 +180,11 @@ def test_copies_are_cached_by_content(tiny, tmp_path):
     assert len({copy, cached_copy(other, "Q8_0"), cached_copy(tiny, "Q4_0")}) == 3
 
 
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({}, 8),
-        ({"cpu.max": "max 100000\n"}, 8),
-        ({"cpu.max": "250000 100000\n"}, 2),
-        ({"cpu.max": "50000 100000\n"}, 1),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
-        ({"cpu/cpu.cfs_quota_us": "300000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 3),
-    ],
-)
-def test_threads_stay_within_a_containers_quota(tmp_path, monkeypatch, files, cores):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert usable_cores(tmp_path) == cores
+def test_ctrl_c_stops_a_quantization_and_leaves_nothing(tiny_path, tmp_path, monkeypatch):
+    endless = tmp_path / "python"
+    endless.write_text("#!/bin/sh\nkill -INT $PPID\nexec sleep 600\n")
+    endless.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(endless))
+    with pytest.raises(KeyboardInterrupt):
+        quantize(tiny_path, "Q8_0", tmp_path / "copy.gguf")
+    assert list(tmp_path.iterdir()) == [endless]

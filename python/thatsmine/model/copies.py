@@ -1,35 +1,41 @@
-"""Quantized copies of a model, made by llama.cpp."""
+"""Quantized copies of a model, made by llama.cpp in a process of its own.
+
+Quantizing is one call that can take minutes, and nothing else lets Ctrl-C stop it.
+"""
 
 import ctypes
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
-
-import llama_cpp
 
 from thatsmine.cache import cache_folder, written_whole
 from thatsmine.errors import InputError
 from thatsmine.model.cores import usable_cores
 from thatsmine.model.description import DescribedModel
 from thatsmine.model.files import checked_shards
-from thatsmine.model.library import FILE_TYPES, start_llama, take_error
+from thatsmine.model.library import FILE_TYPES, llama_cpp, start_llama, take_error
+from thatsmine.text import printable
 
 
 def quantize(source: Path, kind: str, target: Path, threads: int | None = None) -> None:
     """Write `source` at quantization `kind`, such as "Q4_K_M". It may be quantized already."""
-    params = llama_cpp.llama_model_quantize_default_params()
-    params.ftype = FILE_TYPES[known_kind(kind)]
-    params.allow_requantize = True
-    params.nthread = threads or usable_cores()
+    kind = known_kind(kind)
     checked_shards(source, need_weights=True)
     start_llama()
-    take_error()
     try:
         with written_whole(target) as partial:
-            paths = os.fsencode(source), os.fsencode(partial)
-            if llama_cpp.llama_model_quantize(*paths, ctypes.pointer(params)):
+            arguments = source, kind, partial, threads or usable_cores()
+            command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
+            ended = subprocess.run(command, capture_output=True, text=True, errors="replace")
+            if ended.returncode == -signal.SIGINT:  # the terminal told it before it told us
+                raise KeyboardInterrupt
+            if ended.returncode:
+                cause = ended.stderr.strip().rpartition("\n")[2] or f"status {ended.returncode}"
                 raise InputError(
-                    f"llama.cpp cannot make a {kind} copy of {source} ({take_error()}); check "
-                    "that the file is whole and the disk has room."
+                    f"llama.cpp cannot make a {kind} copy of {source} ({printable(cause)}); check "
+                    "that the file is whole, and that disk and memory have room."
                 )
     except OSError as error:
         raise InputError(
@@ -50,3 +56,19 @@ def known_kind(kind: str) -> str:
     if kind.upper() not in FILE_TYPES:
         raise InputError(f"{kind!r} is no quantization; choose from {', '.join(FILE_TYPES)}.")
     return kind.upper()
+
+
+def _quantize_here(source: str, kind: str, target: str, threads: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    start_llama()
+    params = llama_cpp.llama_model_quantize_default_params()
+    params.ftype = FILE_TYPES[kind]
+    params.allow_requantize = True
+    params.nthread = int(threads)
+    paths = os.fsencode(source), os.fsencode(target)
+    if llama_cpp.llama_model_quantize(*paths, ctypes.pointer(params)):
+        sys.exit(take_error())
+
+
+if __name__ == "__main__":
+    _quantize_here(*sys.argv[1:])

@@ -17,9 +17,9 @@ _MAX_PROMPT_CHARACTERS = 32 * MAX_PROMPT_TOKENS  # refused without waiting for t
 class DescribedModel:
     """The half of a `LogitSource` that is the same wherever the logits are computed."""
 
-    def __init__(self, file: LoadedFile) -> None:
+    def __init__(self, file: LoadedFile, name: str | None) -> None:
         self.path = file.path
-        self.name = file.path.name
+        self.name = name or file.path.name
         self.file_type = file.file_type()
         self.vocabulary = file.vocabulary()
         self._core: _core.LoadedModel | None = file.core

@@ -1,19 +1,25 @@
 """Checks on GGUF files that need only their names and first bytes."""
 
 import re
+import shlex
 import struct
+from collections.abc import Iterable
 from pathlib import Path
 
 from thatsmine.errors import InputError
 
 _HEADER = struct.Struct("<4sIQQ")  # magic, version, tensors, metadata entries
-_SHARD_NAME = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf")
+_SHARD_NAME = re.compile(r"(?P<stem>.*)-\d{5}-of-(?P<count>\d{5})\.gguf")
+# GGUF files that travel with a model: importance matrices, vision projectors and draft heads.
+_COMPANION = re.compile(r"^(imatrix|mtp-|dflash-|eagle3-|dspark-)|mmproj|\.imatrix\.gguf$")
 
 
 def checked_shards(path: Path, *, need_weights: bool) -> list[Path]:
     """Every file of the model at `path`, each known to begin like a GGUF file."""
     tensors = _count_tensors(path)
-    shards = _shard_paths(path)
+    shards = shard_paths(path)
+    if shards[0] != path:
+        raise InputError(f"{path} is not the model's first shard; give {shards[0]}.")
     for shard in shards[1:]:
         if not shard.exists():
             raise InputError(f"Shard {shard} is missing; put all {len(shards)} in one folder.")
@@ -23,15 +29,27 @@ def checked_shards(path: Path, *, need_weights: bool) -> list[Path]:
     return shards
 
 
-def _shard_paths(path: Path) -> list[Path]:
+def shard_paths(path: Path) -> list[Path]:
+    """The files of the model that `path` is a shard of, going by its name alone."""
     match = _SHARD_NAME.fullmatch(path.name)
-    if not match:
+    if not match or not int(match["count"]):
         return [path]
-    stem, number, count = match.groups()
-    shards = [path.with_name(f"{stem}-{n:05}-of-{count}.gguf") for n in range(1, int(count) + 1)]
-    if shards and int(number) != 1:
-        raise InputError(f"{path} is not the model's first shard; give {shards[0]}.")
-    return shards or [path]
+    return [
+        path.with_name(f"{match['stem']}-{number:05}-of-{match['count']}.gguf")
+        for number in range(1, int(match["count"]) + 1)
+    ]
+
+
+def models_among(files: Iterable[Path]) -> list[Path]:
+    """The first shard of each language model among `files`."""
+    firsts = {shard_paths(file)[0] for file in files if file.suffix == ".gguf"}
+    return sorted(first for first in firsts if not _COMPANION.search(first.name))
+
+
+def conversion(folder: Path) -> str:
+    """The command that makes a GGUF file of the safetensors in `folder`."""
+    target = f"{folder.resolve().name}.gguf"
+    return shlex.join(["python", "convert_hf_to_gguf.py", str(folder), "--outfile", target])
 
 
 def _count_tensors(path: Path) -> int:

@@ -12,22 +12,25 @@ from numpy.typing import NDArray
 from thatsmine import _core
 from thatsmine.cache import cache_folder
 from thatsmine.errors import InputError
+from thatsmine.model.context import start_engine
 from thatsmine.model.copies import known_kind, quantize
 from thatsmine.model.cores import usable_cores
 from thatsmine.model.description import DescribedModel
+from thatsmine.model.devices import Gpu, choose_gpus, find_gpus, share_that_fits
+from thatsmine.model.files import checked_shards
+from thatsmine.model.loader import MOST_THREADS, Loader
 from thatsmine.model.loading import LoadedFile
-from thatsmine.model.source import Computation, Progress
+from thatsmine.model.source import LogitSource, Progress
 from thatsmine.model.vocabulary import Ids
 
-_ALL_LAYERS = -1
-_MAX_THREADS = 512  # GGML_MAX_N_THREADS
+_ALL_LAYERS = 2**31 - 1
 
 
 class Model(DescribedModel):
     """A GGUF file, loaded through llama.cpp. Threads may share it; their calls take turns.
 
-    `threads` defaults to the cores that this process may use, and `gpu_layers` to every layer if
-    llama-cpp-python was built for a GPU.
+    `device`, `gpu_layers` and `threads` are those of `Loader`, and `computation` tells what they
+    came to. `name` is what results call the model, if not by its file's name.
     """
 
     can_quantize = True
@@ -36,19 +39,20 @@ class Model(DescribedModel):
         self,
         path: str | os.PathLike[str],
         *,
-        threads: int | None = None,
+        name: str | None = None,
+        device: str = "auto",
         gpu_layers: int | None = None,
+        threads: int | None = None,
     ) -> None:
-        if threads is not None and not 1 <= threads <= _MAX_THREADS:
-            raise InputError(f"Cannot run on {threads} threads; ask for 1 to {_MAX_THREADS}.")
-        self._threads = threads or min(usable_cores(), _MAX_THREADS)
-        self._gpu_layers = gpu_layers
-        file = LoadedFile(
-            Path(path), weights=True, gpu_layers=_ALL_LAYERS if gpu_layers is None else gpu_layers
-        )
-        self._open_engine: _core.Engine | None = file.engine(self._threads)
-        self.computation = Computation("llama.cpp", threads=self._threads)
-        super().__init__(file)
+        threads = min(usable_cores(), MOST_THREADS) if threads is None else threads
+        self._loader = Loader(device=device, gpu_layers=gpu_layers, threads=threads)
+        gpus = choose_gpus(find_gpus(), device, gpu_layers)
+        if gpu_layers is None:
+            gpu_layers = _layers_that_fit(Path(path), gpus)
+        file = LoadedFile(Path(path), weights=True, gpus=gpus, gpu_layers=gpu_layers)
+        engine, self.computation = start_engine(file, threads, gpus, gpu_layers)
+        self._open_engine: _core.Engine | None = engine
+        super().__init__(file, name)
 
     def close(self) -> None:
         super().close()
@@ -91,12 +95,12 @@ class Model(DescribedModel):
         return self._engine.top_logits(token_lists, k, progress)
 
     @contextmanager
-    def quantized(self, kind: str) -> Iterator["Model"]:
+    def quantized(self, kind: str) -> Iterator[LogitSource]:
         """A copy at quantization `kind`, deleted after the block: it can be gigabytes."""
         with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as folder:
             path = Path(folder) / f"{known_kind(kind)}.gguf"
-            quantize(self._shards[0], kind, path, self._threads)
-            with Model(path, threads=self._threads, gpu_layers=self._gpu_layers) as copy:
+            quantize(self._shards[0], kind, path, self._loader.threads)
+            with self._loader.open(path) as copy:
                 yield copy
 
     def _tokenize_all(self, prompts: Sequence[str]) -> list[list[int]]:
@@ -109,3 +113,11 @@ class Model(DescribedModel):
         if (engine := self._open_engine) is None:
             raise self._closed()
         return engine
+
+
+def _layers_that_fit(path: Path, gpus: list[Gpu]) -> int:
+    if not gpus:
+        return 0
+    size = sum(shard.stat().st_size for shard in checked_shards(path, need_weights=True))
+    share = share_that_fits(gpus, size)
+    return _ALL_LAYERS if share == 1 else int(share * LoadedFile(path, weights=False).layers())

@@ -32,6 +32,10 @@ class Computation(msgspec.Struct, frozen=True):
     cache_type: str | None = None
     batch_tokens: int | None = None
     batch_sequences: int | None = None
+    served_name: str | None = None
+    """What the owner's server calls the model, if the logits came from one."""
+    known_logits: int | None = None
+    """How many of a prompt's largest logits are known, if not all."""
 
 
 class LogitSource(Protocol):

@@ -1,5 +1,6 @@
 """A GGUF file's chat template, rendered as llama-server renders it."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -14,6 +15,8 @@ from thatsmine.text import printable
 
 # Trial messages are digits, which no change of case or escaping disturbs.
 _SYSTEM, _ASKED, _ANSWERED, _ASKED_AGAIN = "5082617394", "7319046258", "2846093175", "9461728503"
+# What sets a system turn apart from the marks that open any prompt: its name, or prose.
+_SYSTEM_TURN = re.compile(r"system|\w \w+ \w", re.IGNORECASE)
 
 _Turns = Sequence[tuple[str, str]]
 
@@ -73,15 +76,13 @@ class ChatTemplate:
         return self._default_turns[rendering]
 
     def _find_default_turn(self, rendering: Rendering) -> str:
-        asked = ("user", _ASKED)
-        before = self._render([asked], rendering).partition(_ASKED)[0]
-        head = before.removesuffix(self._user_opener(before, rendering))
-        # What also comes before a given system prompt, such as BOS, is no part of a default one.
-        with suppress(Exception):  # a template may refuse system prompts
-            given = self._render([("system", _SYSTEM), asked], rendering)
-            if _SYSTEM in given and given.partition(_SYSTEM)[0].startswith(head):
-                return ""
-        return head.removeprefix(self._bos_in(head, rendering))
+        before = self._render([("user", _ASKED)], rendering).partition(_ASKED)[0]
+        if not _SYSTEM_TURN.search(before):
+            return ""
+        opener = self._user_opener(before, rendering)
+        head = before.removesuffix(opener)
+        # BOS is no part of the turn, unless the model opens every turn with it.
+        return head if opener.startswith(self.bos) else head.removeprefix(self.bos)
 
     def _user_opener(self, before: str, rendering: Rendering) -> str:
         """The end of `before` that opens a user's turn: what also opens a second one."""
@@ -93,11 +94,6 @@ class ChatTemplate:
             if between.startswith(closer) and before.endswith(opener := between[len(closer) :]):
                 return opener
         raise ValueError("its system turn cannot be told from the user's")
-
-    def _bos_in(self, head: str, rendering: Rendering) -> str:
-        """BOS, if `head` begins with it as such. Some models use BOS to open every turn."""
-        bare = self._render([("user", _ASKED)], replace(rendering, bos=-1))
-        return "" if bare.startswith(head) else self.bos
 
     def _render(
         self,
