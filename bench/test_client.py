@@ -1,4 +1,7 @@
-"""Requests a second through the client, beside bare aiohttp: `pytest bench/test_client.py`."""
+"""Requests a second through the client, beside bare aiohttp and the `openai` SDK.
+
+Run `pytest bench/test_client.py`. The SDK is skipped unless it is installed.
+"""
 
 import asyncio
 import multiprocessing
@@ -8,6 +11,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
+from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.suspect import Endpoint
 
@@ -37,7 +41,8 @@ def base_url():
 
 
 async def through_endpoint(base_url, prompts):
-    async with Endpoint(base_url, concurrency=IN_FLIGHT) as suspect:
+    connection, exchanges = Connection(base_url=base_url, concurrency=IN_FLIGHT), []
+    async with Endpoint(connection, on_exchange=exchanges.append) as suspect:
         answers = await suspect.draw([Ask(prompt, 1) for prompt in prompts])
     return [answer.texts[0] for answer in answers]
 
@@ -57,8 +62,23 @@ async def through_bare_aiohttp(base_url, prompts):
     return texts
 
 
+async def through_openai_sdk(base_url, prompts):
+    waiting, texts = iter(prompts), []
+
+    async def work(client):
+        for prompt in waiting:
+            messages = [{"role": "user", "content": prompt}]
+            reply = await client.chat.completions.create(model="m", messages=messages, max_tokens=1)
+            texts.append(reply.choices[0].message.content)
+
+    openai = pytest.importorskip("openai")
+    async with openai.AsyncOpenAI(base_url=base_url, api_key="none") as client:
+        await asyncio.gather(*(work(client) for _ in range(IN_FLIGHT)))
+    return texts
+
+
 @pytest.mark.benchmark(group=f"{REQUESTS} requests, {IN_FLIGHT} in flight")
-@pytest.mark.parametrize("client", [through_endpoint, through_bare_aiohttp])
+@pytest.mark.parametrize("client", [through_endpoint, through_bare_aiohttp, through_openai_sdk])
 def test_requests(benchmark, base_url, client):
     prompts = [f"prompt {index}" for index in range(REQUESTS)]
     assert benchmark(lambda: asyncio.run(client(base_url, prompts))) == ["a"] * REQUESTS

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from support.mock_host import WORDS, MockHost, error, fair_logprobs
+from support.mock_host import WORDS, MockHost, completion, error, fair_logprobs
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError, InputError
 from thatsmine.methods import PROMPT_KINDS
@@ -69,6 +69,13 @@ def test_a_host_that_lists_no_models_still_gets_its_root():
     host = MockHost(models=None)
     suspect, _ = host.draw(ONE, url="{origin}", api="anthropic", served_name="m")
     assert suspect.url == f"{host.origin}/v1"
+
+
+def test_ollamas_completions_route_is_refused_since_it_is_not_raw():
+    host = MockHost(lambda body: completion(["a"]) | {"system_fingerprint": "fp_ollama"})
+    assert host.draw(ONE)[0].draws == 1
+    with pytest.raises(EndpointError, match="--api ollama-raw"):
+        host.draw(ONE, api="completions")
 
 
 def test_gemini_takes_the_model_from_the_url_and_keeps_the_query():

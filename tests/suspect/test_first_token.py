@@ -102,6 +102,11 @@ def test_any_bytes_give_the_same_reply_or_failure_in_any_split(api, data, cuts):
     assert read(stream, cuts, api) == read(stream, (), api)
 
 
+def test_the_last_count_of_a_prompt_is_the_one_believed():
+    final = b'data: {"delta": {}, "usage": {"input_tokens": 9, "output_tokens": 1}}\n\n'
+    assert read(stream_of("anthropic", ["a"]) + final, api="anthropic").prompt_tokens == 9
+
+
 def test_the_client_hangs_up_on_a_stream_that_never_ends():
     async def endless(request):
         if request.method == "POST" and (await request.json()).get("stream"):

@@ -8,14 +8,17 @@ import numpy as np
 import pytest
 from scipy.stats import permutation_test
 
-from support.servers import llama_cpp_python_server, llama_server, proxy
+from support.servers import llama_cpp_python_server, llama_server
 from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
+from thatsmine.methods import PROMPT_KINDS
 from thatsmine.suspect import Endpoint
+from thatsmine.suspect.checking import mismatch
 
 KEY = "right-key"
 PROMPT = "Once upon a time there lived a girl named Anna and her brother,"  # many names may follow
+PROMPT_TOKENS = {"completions": 14, "chat": 44}
 
 # The fixed seeds would make llama-server repeat one token, and llama-cpp-python one stream.
 SERVERS = {
@@ -23,6 +26,10 @@ SERVERS = {
         path, "--seed", "1", "--api-key", KEY, "--parallel", "4"
     ),
     "llama-cpp-python": lambda path: llama_cpp_python_server(path, "--seed", "1", "--api_key", KEY),
+}
+APIS = {
+    "llama-server": ["chat", "completions", "responses", "anthropic", "llama-server"],
+    "llama-cpp-python": ["chat", "completions"],
 }
 
 
@@ -37,37 +44,60 @@ def key(monkeypatch):
     monkeypatch.setenv("HOST_KEY", KEY)
 
 
-def draw(url, *rounds, **options):
+def draw(url, ask, **options):
     async def run():
-        async with Endpoint(Connection(base_url=url, api_key_env="HOST_KEY", **options)) as suspect:
+        connection = Connection(base_url=url, api_key_env="HOST_KEY", **options)
+        async with Endpoint(connection, on_exchange=exchanges.append) as suspect:
             assert suspect.draws == 0
-            return suspect, [await suspect.draw(asks) for asks in rounds]
+            (answer,) = await suspect.draw([ask])
+        assert not any(mismatch(connection, ask, exchange) for exchange in exchanges)
+        return suspect, answer
 
+    exchanges = []
     return asyncio.run(run())
 
 
-@pytest.mark.parametrize("api", ["chat", "completions"])
-def test_both_routes_give_tokens_and_what_n_does_is_found(server, api):
+def test_every_api_shows_the_same_first_token_in_every_way(server):
     name, url = server
-    rounds = [[Ask(PROMPT, 8)], [Ask(PROMPT, 16)]]
-    suspect, answers = draw(url.removesuffix("/v1"), *rounds, api=api, concurrency=1)
-    assert suspect.url == url
-    assert [len(answer.texts) for (answer,) in answers] == [8, 16]
-    assert suspect.unusable.total() < 6 and answers[0][0].prompt_tokens >= 6
-    if name == "llama-cpp-python":
-        assert suspect.findings == ("The host ignores `n`, so each draw takes a request.",)
-        assert suspect.draws == suspect.requests == 24
-    elif api == "completions":  # where this prompt's first token is far from certain
-        assert "at most 4" in suspect.findings[0] and suspect.requests < 24
+    for api in APIS[name]:
+        options = {"api": api, "body": {"temperature": 0}}
+        # A prompt's first request rounds otherwise than its cached repeats, which can break a tie.
+        draw(url, Ask(PROMPT, 1), **options)
+        _, limit = draw(url, Ask(PROMPT, 1), **options)
+        suspect, stream = draw(url, Ask(PROMPT, 2), first_token="stream", **options)
+        assert stream.texts == limit.texts * 2 and not (limit.longer or stream.longer)
+        assert suspect.requests == 2
+        assert limit.prompt_tokens == PROMPT_TOKENS[PROMPT_KINDS[api]]
+        assert stream.prompt_tokens == (limit.prompt_tokens if name == "llama-server" else None)
+    _, longer = draw(url, Ask(PROMPT, 1), first_token="atomic", **options)
+    assert longer.longer and longer.texts[0].startswith(limit.texts[0])
+    assert len(longer.texts[0]) > len(limit.texts[0])
 
 
-def test_seeded_draws_are_independent(server):
+def test_logprobs_come_through_or_their_lack_is_named(server):
+    name, url = server
+    if name == "llama-cpp-python":  # started without --logits_all
+        with pytest.raises(EndpointError, match="logits_all"):
+            draw(url, Ask(PROMPT, 1), api="completions", logprobs=True)
+        return
+    for api in ("completions", "llama-server", "chat"):
+        _, answer = draw(url, Ask(PROMPT, 1), api=api, logprobs=True, body={"temperature": 0})
+        assert max(answer.logprobs, key=answer.logprobs.get) == answer.texts[0]
+        assert len(answer.logprobs) >= 15
+
+
+def test_what_n_does_is_found_and_seeded_draws_are_independent(server):
     """Neighbouring slots, which share a request where `n` works, agree only as strangers do."""
 
     def agreeing_neighbours(codes):
         return sum(a == b for a, b in itertools.pairwise(codes))
 
-    _, [[answer]] = draw(server[1], [Ask(PROMPT, 96)], api="completions")
+    name, url = server
+    native = name == "llama-server"
+    api = "llama-server" if native else "completions"
+    suspect, answer = draw(url, Ask(PROMPT, 64), api=api, concurrency=2)
+    assert suspect.learned.most_choices == (4 if native else 1)
+    assert (suspect.requests < 64) == native
     assert len(Counter(answer.texts)) >= 4
     codes = np.array([answer.texts.index(text) for text in answer.texts])
     # Seeds are fresh on each run. The least p-value is 1e-4, so that is the false alarm rate.
@@ -79,19 +109,8 @@ def test_seeded_draws_are_independent(server):
 
 def test_a_wrong_key_or_route_fails_on_entering(server, monkeypatch):
     with pytest.raises(EndpointError, match=r"HTTP 404.*/v1"):
-        draw(server[1].replace("/v1", "/nowhere"))
+        draw(server[1].replace("/v1", "/nowhere"), Ask(PROMPT, 1))
     monkeypatch.setenv("HOST_KEY", "wrong-key")
-    with pytest.raises(EndpointError, match=r"HTTP 401.*--api-key-env"):
-        draw(server[1])
-
-
-@pytest.mark.parametrize("api", ["chat", "completions"])
-def test_the_three_ways_see_the_same_first_token(server, api):
-    # A prompt's first request rounds otherwise than its cached repeats, which can break a near tie.
-    with proxy(server[1], {"temperature": 0}) as url:
-        _, limit, stream, longer = (
-            draw(url, [Ask(PROMPT, 1)], api=api, first_token=way)[1][0][0].texts[0]
-            for way in ("limit", "limit", "stream", "atomic")
-        )
-    assert stream == limit
-    assert longer.startswith(limit) and len(longer) > len(limit)
+    for api in APIS[server[0]]:
+        with pytest.raises(EndpointError, match=r"HTTP 401.*--api-key-env"):
+            draw(server[1], Ask(PROMPT, 0), api=api)

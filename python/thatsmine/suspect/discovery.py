@@ -110,7 +110,8 @@ class Discovery:
                 f"{base} lists {len(listed)} models. Choose one with --model: {self._show(listed)}."
             )
         # Ollama lists "name:latest" for "name"; OpenRouter lists "name" for "name:nitro".
-        if not listed or {model, f"{model}:latest", model.rpartition(":")[0]} & set(listed):
+        forms = model, f"{model}:latest", model.rpartition(":")[0]
+        if not listed or set(map(self._address.redactor.hide, forms)) & set(listed):
             return Discovered(model, [])
         name = self._address.quote(model)
         if len(listed) == 1:  # a server with one model often answers to any name

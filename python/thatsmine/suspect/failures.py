@@ -55,6 +55,12 @@ class NotFound(Failure):
     advice = "Check --model, --api and the base URL, which usually ends in /v1."
 
 
+class Templated(Failure):
+    """Raw text would not reach the model as it is, so every draw would mislead."""
+
+    advice = "Pass --api ollama-raw."
+
+
 class Refused(Failure):
     """The host objects to something in the request's body."""
 

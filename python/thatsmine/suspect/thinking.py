@@ -10,7 +10,7 @@ from thatsmine.suspect.reading import Outcome, Unusable
 FIRST_BLANKS = 8
 BLANK_PROMPTS = 3
 LATER_BLANKS = 3
-LASTING_REASONING = 16  # draws in a row, on a host that has answered before
+LASTING_REASONING = 16  # more such draws than texts, on a host that has shown a text
 
 _BLANK = (Unusable.MISSING, Unusable.EMPTY)
 _FINDINGS: dict[Thinking, list[str]] = {
@@ -37,7 +37,7 @@ class ThinkingPolicy:
         self._fixed = False
         self._suspected = False
         self._blanks: list[str] = []  # their prompts
-        self._streak = 0
+        self._excess = 0
 
     @property
     def state(self) -> Thinking:
@@ -63,14 +63,14 @@ class ThinkingPolicy:
     def observe(self, prompt: str, outcomes: Sequence[Outcome]) -> bool:
         """Learn from a reply to the way in use. True if it is to be asked for again."""
         if any(isinstance(outcome, str) for outcome in outcomes):
-            self._fixed, self._streak = True, 0
+            self._fixed, self._excess = True, max(self._excess - len(outcomes), 0)
         elif Unusable.REASONING in outcomes:
             if not self._fixed:
                 self._suspected = True
                 self._advance()
                 return not self.reasons
-            self._streak += len(outcomes)
-            self.reasons |= self._streak >= LASTING_REASONING
+            self._excess += len(outcomes)
+            self.reasons |= self._excess >= LASTING_REASONING
         elif self._possible and not self._fixed:
             self._blanks += [prompt for outcome in outcomes if outcome in _BLANK]
             if self._blanks_are_telling():

@@ -73,6 +73,8 @@ class Transport:
             "Content-Type": "application/json",
             "Accept-Encoding": "identity",
         }
+        # llama-server closes the connection after a stream without saying so.
+        self._stream_headers = self._headers | {"Connection": "close"}
 
     async def close(self) -> None:
         self._watchdog.cancel()
@@ -95,7 +97,7 @@ class Transport:
                     method,
                     url,
                     data=body,
-                    headers=self._headers,
+                    headers=self._stream_headers if until else self._headers,
                     proxy=self._address.proxy,
                     allow_redirects=False,
                 ) as response,

@@ -36,6 +36,12 @@ class _Usage(msgspec.Struct):
     cache_read_input_tokens: int | None = None
     output_tokens: int | None = None
 
+    @property
+    def prompt_tokens(self) -> int | None:
+        """`input_tokens` leaves out whatever went to or came from the prompt cache."""
+        cached = (self.cache_creation_input_tokens or 0) + (self.cache_read_input_tokens or 0)
+        return None if self.input_tokens is None else self.input_tokens + cached
+
 
 class _Message(msgspec.Struct):
     content: list[_Block] | None = None
@@ -97,7 +103,8 @@ class Anthropic(Dialect):
             return _parsed(event.message, data)
         if block := event.content_block or event.delta:
             choice = Choice(block.text, block.reasons, block.stop_reason == "end_turn")
-            return Parsed([choice], output_tokens=(event.usage or _Usage()).output_tokens)
+            usage = event.usage or _Usage()  # Ollama's count in the first event is only a guess
+            return Parsed([choice], usage.prompt_tokens, usage.output_tokens)
         return Parsed()
 
 
@@ -108,7 +115,5 @@ def _parsed(message: _Message, body: str) -> Parsed:
     text = next((block.text for block in blocks if block.type == "text"), None)
     choice = Choice(text, any(b.reasons for b in blocks), message.stop_reason == "end_turn")
     usage = message.usage or _Usage()
-    # `input_tokens` leaves out whatever went to or came from the prompt cache.
-    counts = usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens
-    prompt_tokens = sum(count or 0 for count in counts)
-    return Parsed([choice], prompt_tokens, usage.output_tokens, 0, provider_name(message.provider))
+    backend = provider_name(message.provider)
+    return Parsed([choice], usage.prompt_tokens, usage.output_tokens, backend=backend)

@@ -20,7 +20,7 @@ from thatsmine.suspect.dialects.base import (
     lacking,
     provider_name,
 )
-from thatsmine.suspect.failures import reported
+from thatsmine.suspect.failures import Templated, reported
 
 
 class _Message(msgspec.Struct, frozen=True):
@@ -58,6 +58,7 @@ class _Completion(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     provider: Any = None
+    system_fingerprint: Any = None
     error: Any = None
 
 
@@ -132,6 +133,11 @@ class Completions(_OpenAI):
     def knock(self, model: str) -> Json:
         # Some servers take a null prompt for an empty one, and answer it.
         return {"model": model, "prompt": False, "max_tokens": 1}
+
+    def _parsed(self, completion: _Completion, body: str) -> Parsed:
+        if completion.system_fingerprint == "fp_ollama":
+            raise Templated("is Ollama, whose /completions wraps a prompt in the chat template")
+        return super()._parsed(completion, body)
 
 
 class Chat(_OpenAI):
