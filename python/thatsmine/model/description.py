@@ -78,8 +78,9 @@ class DescribedModel:
                 f"{self.name} has no chat template; use --api completions, or give one with "
                 "--chat-template."
             )
-        if control := self.vocabulary.control_text_in(text):
-            raise InputError(f"A prompt contains the control token {control!r}; remove it.")
+        for said in (text, rendering.system or ""):
+            if control := self.vocabulary.control_text_in(said):
+                raise InputError(f"A prompt contains the control token {control!r}; remove it.")
         if source not in self._templates:
             self._templates[source] = ChatTemplate(source, *self._marks)
         return self._templates[source].render(text, rendering)

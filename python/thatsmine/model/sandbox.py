@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
-from jinja2 import TemplateError, nodes, pass_context
+from jinja2 import TemplateError, Undefined, nodes, pass_context
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.runtime import Context
@@ -52,7 +52,9 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return _bounded(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if operator == "**":
+        if operator == "+" and (isinstance(left, str) or isinstance(right, str)):
+            left, right = _blank_if_absent(left), _blank_if_absent(right)
+        elif operator == "**":
             _check_size(_size(left) * right)
         elif operator == "*":
             for repeated, times in ((left, right), (right, left)):
@@ -97,6 +99,11 @@ def _metered(context: Context, items: Iterable[Any]) -> Iterator[Any]:
 def _take_step(context: Context) -> None:
     if next(context[_STEPS]) > _MAX_STEPS:
         raise TemplateError(f"it is still running after {_MAX_STEPS} steps")
+
+
+def _blank_if_absent(value: Any) -> Any:
+    """llama.cpp's Jinja lets a template add what it was not given to a string."""
+    return "" if value is None or isinstance(value, Undefined) else value
 
 
 def _bounded(value: Any) -> Any:

@@ -35,11 +35,8 @@ class ChatTemplate:
         if rendering.date is None:  # fixed, so that midnight cannot fall between two trials
             rendering = replace(rendering, date=datetime.now().date().isoformat())
         _day(rendering)
-        system = [("system", rendering.system)] if rendering.system else []
         try:
-            prompt = self._render([*system, ("user", text)], rendering)
-            if system and not self._shows_system:
-                raise ValueError("it leaves out the system prompt")
+            prompt = self._render(self._turns(rendering.system, text), rendering)
             if rendering.system == "":
                 prompt = prompt.replace(self._default_turn(rendering), "", 1)
         except Exception as error:  # a template is a program, and can fail in any way
@@ -67,7 +64,16 @@ class ChatTemplate:
 
     @cached_property
     def _shows_system(self) -> bool:
-        return _SYSTEM in self._render([("system", _SYSTEM), ("user", _ASKED)], USUAL)
+        with suppress(Exception):
+            return _SYSTEM in self._render([("system", _SYSTEM), ("user", _ASKED)], USUAL)
+        return False
+
+    def _turns(self, system: str | None, text: str) -> _Turns:
+        if not system:
+            return [("user", text)]
+        if self._shows_system:
+            return [("system", system), ("user", text)]
+        return [("user", f"{system}\n{text}")]
 
     def _default_turn(self, rendering: Rendering) -> str:
         """The system turn that the template adds when it is given none, or ""."""
@@ -91,7 +97,8 @@ class ChatTemplate:
         for count in (2, 1):  # a reply may be closed in another way when it comes last
             closed = self._render(turns[:count], rendering, open_reply=False)
             closer = closed.partition(turns[count - 1][1])[2]
-            if between.startswith(closer) and before.endswith(opener := between[len(closer) :]):
+            opener = between[len(closer) :]
+            if opener and between.startswith(closer) and before.endswith(opener):
                 return opener
         raise ValueError("its system turn cannot be told from the user's")
 
