@@ -1,50 +1,47 @@
 """Whatever Python passes, the core answers or raises. `make sanitize` watches its memory."""
 
+import itertools
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from thatsmine import _core
 from thatsmine.errors import InputError
 from thatsmine.model import Model, Vocabulary
 from thatsmine.model.library import start_llama
 
-small = st.integers(0, 3)
-edges = st.sampled_from([-1, 263, 264, 2**31 - 1, 2**31, -(2**31), 2**63 - 1, -(2**63), 2**64])
-numbers = small | small | edges
-ids = st.lists(small, max_size=4) | st.lists(numbers, max_size=4)
-arrays = st.builds(
-    lambda shape, kind, step: np.ones(shape, kind)[..., ::step],
-    st.lists(small, min_size=1, max_size=3),
-    st.sampled_from([np.int8, np.int64, np.uint64, ">i4", np.float32, bool, object]),
-    st.sampled_from([1, -1, 2]),
-)
-junk = st.none() | st.floats() | st.text(max_size=3) | st.binary(max_size=3) | arrays | numbers
-flat = ids | ids | junk
-nested = st.lists(ids, max_size=3) | st.lists(flat, max_size=3) | junk
-reals = st.lists(st.floats(), max_size=4) | junk
-callbacks = st.sampled_from([None, None, max, len, 3])
+NUMBERS = [0, 1, 3, 4, -1, 263, 264, 2**31 - 1, 2**31, -(2**31), 2**63 - 1, -(2**63), 2**64]
+SCALARS = [*NUMBERS, None, 0.5, np.nan, np.inf, "", "a b", "\ud800", b"", b"\0\xff", len]
+ARRAYS = [
+    np.ones(shape, kind)[..., ::step]
+    for shape in (0, 1, 5, (0, 2), (2, 3), (1, 1, 1))
+    for kind in (np.int8, np.int64, np.uint64, ">i4", np.float32, object)
+    for step in (1, -2)
+]
+LISTS = [[], [[]], *([value] for value in SCALARS), *([[1, value]] for value in SCALARS)]
+ODD = [*SCALARS, *ARRAYS, *LISTS, [[1]] * 3, ["a"] * 3]
 
+# A good call of each method. Its arguments are spoiled one at a time, so that none hides another.
 CALLS = {
-    ("engine", "logits"): (nested, st.none() | flat, callbacks),
-    ("engine", "top_logits"): (nested, numbers, callbacks),
-    ("model", "tokenize"): (st.binary() | junk,),
-    ("index", "ids_showing"): (junk,),
-    ("index", "echo_mask"): (st.lists(st.text("ab ", max_size=4), max_size=3), nested, flat),
-    ("counts", "add"): (flat, flat),
-    ("counts", "count"): (numbers, numbers),
-    ("counts", "total"): (numbers,),
-    ("counts", "g"): (numbers, flat, flat),
-    ("counts", "covariance"): (small, ids, ids, flat, flat),
-    ("counts", "merge"): (junk,),
-    ("wealth", "add"): (reals,),
-    ("wealth", "merge"): (junk,),
-    ("module", "Counts"): (numbers, numbers),
-    ("module", "Wealth"): (reals,),
-    ("module", "PieceIndex"): (st.lists(st.binary(max_size=2)) | junk,),
+    ("engine", "logits"): ([[3, 4]], [0], None),
+    ("engine", "top_logits"): ([[3, 4]], 2, None),
+    ("model", "tokenize"): (b"ab",),
+    ("model", "pieces"): (True,),
+    ("index", "ids_showing"): (b"a",),
+    ("index", "prefix_classes"): (True,),
+    ("index", "echo_mask"): (["ab"], [[1]], [2]),
+    ("counts", "add"): ([0], [1]),
+    ("counts", "count"): (0, 1),
+    ("counts", "total"): (0,),
+    ("counts", "g"): (0, [0], [1]),
+    ("counts", "covariance"): (0, [0], [1], [1], [0]),
+    ("counts", "merge"): (_core.Counts(3, 3),),
+    ("wealth", "add"): (np.ones(2),),
+    ("wealth", "merge"): (_core.Wealth([0.5]),),
+    ("module", "Counts"): (2, 2),
+    ("module", "Wealth"): ([0.5],),
+    ("module", "PieceIndex"): ([b"a"],),
 }
 
 
@@ -64,12 +61,12 @@ def parts(tiny_path):
 
 
 @pytest.mark.parametrize(("part", "method"), CALLS)
-@settings(derandomize=True, max_examples=40, deadline=None)
-@given(data=st.data())
-def test_any_arguments_leave_the_core_working(parts, part, method, data):
-    arguments = data.draw(st.tuples(*CALLS[part, method]))
-    with suppress(InputError, TypeError, ValueError, OverflowError):
-        getattr(parts[part], method)(*arguments)
+def test_any_arguments_leave_the_core_working(parts, part, method):
+    call, good = getattr(parts[part], method), CALLS[part, method]
+    call(*good)
+    for place, odd in itertools.product(range(len(good)), ODD):
+        with suppress(InputError, TypeError, ValueError, OverflowError):
+            call(*good[:place], odd, *good[place + 1 :])
     assert np.isfinite(parts["engine"].logits([[3]], [0], None)).all()
     assert parts["counts"].count(0, 1) >= 1
 

@@ -109,6 +109,12 @@ def test_folder_with_one_model_is_that_model(tmp_path):
     assert f"give one of {first.name}, other.gguf" in refusal(tmp_path)
 
 
+def test_any_file_name_opens_and_is_shown_safely(tmp_path):
+    path = write_model(tmp_path / "m.gguf").rename(tmp_path / "é\x1b[2J.gguf")
+    with Loader(threads=1).open(path.name) as model:
+        assert [model.name] == list(model.shard_hashes) == [r"é\x1b[2J.gguf"]
+
+
 def test_safetensors_get_the_command_that_converts_them(tmp_path):
     (folder := tmp_path / "my model").mkdir()
     assert "no model in it" in refusal(folder)

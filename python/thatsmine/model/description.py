@@ -10,6 +10,7 @@ from thatsmine.errors import InputError
 from thatsmine.model.loading import MAX_PROMPT_TOKENS, LoadedFile
 from thatsmine.model.rendering import USUAL, Rendering
 from thatsmine.model.template import ChatTemplate
+from thatsmine.text import printable
 
 _MAX_PROMPT_CHARACTERS = 32 * MAX_PROMPT_TOKENS  # refused without waiting for the tokenizer
 
@@ -19,7 +20,7 @@ class DescribedModel:
 
     def __init__(self, file: LoadedFile, name: str | None) -> None:
         self.path = file.path
-        self.name = name or file.path.name
+        self.name = printable(name or file.path.name)
         self.file_type = file.file_type()
         self.vocabulary = file.vocabulary()
         self._core: _core.LoadedModel | None = file.core
@@ -41,7 +42,7 @@ class DescribedModel:
 
     @cached_property
     def shard_hashes(self) -> dict[str, str]:
-        return {shard.name: _hash_of(shard) for shard in self._shards}
+        return {printable(shard.name, 1000): _hash_of(shard) for shard in self._shards}
 
     @cached_property
     def sha256(self) -> str:

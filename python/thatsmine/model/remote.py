@@ -16,6 +16,7 @@ from thatsmine.model.loading import MAX_PROMPT_TOKENS, LoadedFile
 from thatsmine.model.logprob_server import LogprobServer, Top
 from thatsmine.model.source import Computation, LogitSource, Progress
 from thatsmine.model.vocabulary import Ids
+from thatsmine.text import printable
 
 
 class RemoteModel(DescribedModel):
@@ -47,7 +48,10 @@ class RemoteModel(DescribedModel):
             self.close()
             raise
         self.computation = Computation(
-            engine=served.owned_by, version=trial.build, served_name=served.id, known_logits=top
+            engine=printable(served.owned_by),
+            version=trial.build and printable(trial.build),
+            served_name=printable(served.id),
+            known_logits=top,
         )
 
     def close(self) -> None:

@@ -20,12 +20,15 @@ class Resolved(NamedTuple):
     """Its first file."""
 
 
-def resolve(model: str | os.PathLike[str]) -> Resolved:
+def resolve(name: str | os.PathLike[str]) -> Resolved:
     """Find a file or folder, a model in Ollama's store, or Hugging Face's `owner/repo:quant`.
 
     A name that is found on this machine is never sent to Hugging Face.
     """
-    name = os.fspath(model)
+    if not isinstance(name, str) or os.path.lexists(name):
+        return _from_path(Path(name))
+    if not name.isprintable() or not name:
+        raise InputError(f"{name!r} cannot name a model; give the path of a .gguf file.")
     if name.startswith(_HUB):
         return _from_hub(name.removeprefix(_HUB))
     if name.startswith(_OLLAMA):
@@ -41,13 +44,11 @@ def resolve(model: str | os.PathLike[str]) -> Resolved:
 
 
 def _means_path(name: str) -> bool:
-    if not name.isprintable() or not name:
-        raise InputError(f"{name!r} cannot name a model; give the path of a .gguf file.")
+    """Whether a name that is no file was meant to be one."""
     first, slash, _ = name.partition("/")
     tagged = ":" in name
     return (
-        os.path.lexists(name)
-        or name.startswith(("/", ".", "~"))
+        name.startswith(("/", ".", "~"))
         or (not tagged and name.endswith((".gguf", ".safetensors")))
         or (not tagged and bool(slash) and os.path.lexists(first))
     )
