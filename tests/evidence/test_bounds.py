@@ -10,7 +10,7 @@ from support.rehearsal import Host, like_llama_server, rehearse
 from thatsmine.auditing.inquiry import Inquiry
 from thatsmine.evidence.agreement import choose_witness
 from thatsmine.evidence.contrast import best_exponents
-from thatsmine.evidence.offsets import Offsets, distance, on_cycles, roughly_without_offsets
+from thatsmine.offsets import Offsets, distance, on_cycles, roughly_without_offsets
 from thatsmine.evidence.refutation import BOLDNESS, SHARES, Contrast
 from thatsmine.evidence.replies import Cells, Draws
 from thatsmine.evidence.tolerance import measure_tolerance

@@ -7,10 +7,12 @@ import msgspec
 import numpy as np
 
 from support import models
+from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.options import USUAL_DRAWS
+from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.draws import Answer
-from thatsmine.model import Model
-from thatsmine.probes.search import likeliest_tokens
+from thatsmine.model import Model, Rendering
+from thatsmine.probes.columns import likeliest_tokens
 from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
 
@@ -21,30 +23,33 @@ PROBES = {"seed": 7, "search_seconds": 3600.0}
 
 @dataclass(frozen=True)
 class Weights:
-    """One file's logits on a table's probes, over the tokens that it is likeliest to give."""
+    """One file's logits on some probes, over the tokens that it is likeliest to give."""
 
+    texts: list[str]
     pieces: list[bytes]
     logits: np.ndarray
     prompts: list[list[int]]  # as columns, with -1 for any other token
 
 
-def weights_on(table, owner, name, quant=None):
-    """Every host gets the owner's rendering, so token counts reveal only another tokenizer."""
-    rendered = [owner.render(text, table.api) for text in table.texts]
-    with Model(models.path(name, quant)) as model:
-        columns = likeliest_tokens(model, rendered[::12], HOST_COLUMNS)
+def weights_on(tables, owner, name, quant=None, threads=None, **rendering):
+    """Every host gets the owner's template, so token counts reveal only what `rendering` sets."""
+    texts, how = [text for table in tables for text in table.texts], Rendering(**rendering)
+    rendered = [owner.render(text, tables[0].api, how) for text in texts]
+    with Model(models.path(name, quant), threads=threads) as model:
+        tokens = [model.prompt(text, "completions", how) for text in rendered]
+        columns = likeliest_tokens(model, tokens[::12], HOST_COLUMNS)
         place = {token: column for column, token in enumerate(columns.tolist())}
-        prompts = [[place.get(token, -1) for token in model.tokenize(text)] for text in rendered]
+        prompts = [[place.get(token, -1) for token in prompt] for prompt in tokens]
         pieces = [model.vocabulary.pieces[token] for token in columns]
-        return Weights(pieces, model.logits(rendered, columns), prompts)
+        return Weights(texts, pieces, model.logits_of_tokens(tokens, columns), prompts)
 
 
 class Host:
     """`noise` is arithmetic noise: a fixed error in each logit, as another machine would have."""
 
-    def __init__(self, table, weights, settings, rng, noise=0.0, shows_usage=True):
+    def __init__(self, weights, settings, rng, noise=0.0, shows_usage=True):
         self.draws = 0
-        self._probe_of = {text: probe for probe, text in enumerate(table.texts)}
+        self._probe_of = {text: probe for probe, text in enumerate(weights.texts)}
         self._weights, self._rng, self._noise = weights, rng, noise
         self._shows_usage = shows_usage
         self._sampler = Sampler(settings, weights.pieces)
@@ -72,16 +77,21 @@ class Host:
         return Answer(tuple(map(texts.get, drawn)), usage)
 
 
-def rehearse(asking, host, max_draws=USUAL_DRAWS):
-    """Run one of an `Inquiry`'s generators against `host`, and return what it returns."""
-    try:
-        asks = next(asking)
-        while True:
-            asks = asking.send(
-                [host.answer(ask.prompt, min(ask.count, max_draws - host.draws)) for ask in asks]
-            )
-    except StopIteration as finished:
-        return finished.value
+def rehearse(ledger, planner, host, max_draws=USUAL_DRAWS):
+    """Settle each of a planner's steps with the answers of `host`."""
+    for step in planner:
+        asks = ledger.asks(step)
+        answers = [host.answer(ask.prompt, min(ask.count, max_draws - host.draws)) for ask in asks]
+        ledger.settle(step, answers)
+
+
+def rehearse_audit(tables, host, rng, alpha=0.001, max_draws=USUAL_DRAWS, measure=0, widen=None):
+    """The ledger of a whole audit. `measure` is the draws for the temperature after a match."""
+    ledger = AuditLedger(tables, alpha)
+    planner = AuditPlanner(ledger, rng, widen)
+    rehearse(ledger, planner.decide(), host, max_draws)
+    rehearse(ledger, planner.measure(measure), host, max_draws)
+    return ledger
 
 
 def like_llama_server(**changes):

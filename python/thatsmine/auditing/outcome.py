@@ -10,6 +10,11 @@ class Ending(Enum):
     AGREES = "agrees"
     CONTRADICTS = "contradicts"
     OTHER_TOKENIZER = "other tokenizer"
+    SERVES_RIVAL = "serves a rival"
+    LOGPROBS_AGREE = "logprobs agree"
+    LOGPROBS_DIFFER = "logprobs differ"
+    LOGPROBS_UNCLEAR = "logprobs unclear"
+    SEVERAL_BACKENDS = "several back ends"
     OTHER_PROMPT = "other prompt"
     CLOSE_BUT_BEYOND = "close but beyond tolerance"
     UNSTEADY = "unsteady"
@@ -19,8 +24,12 @@ class Ending(Enum):
 
     @property
     def verdict(self) -> Verdict:
-        if self is Ending.AGREES:
+        if self in (Ending.AGREES, Ending.LOGPROBS_AGREE):
             return "match"
-        if self in (Ending.CONTRADICTS, Ending.OTHER_TOKENIZER):
-            return "different"
-        return "inconclusive"
+        different = (
+            Ending.CONTRADICTS,
+            Ending.OTHER_TOKENIZER,
+            Ending.SERVES_RIVAL,
+            Ending.LOGPROBS_DIFFER,
+        )
+        return "different" if self in different else "inconclusive"

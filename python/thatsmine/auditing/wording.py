@@ -1,115 +1,144 @@
-"""Every sentence that explains a verdict, for the terminal and for JSON alike."""
+"""Every sentence that explains a verdict, for the terminal, JSON and the report alike."""
 
-from collections import Counter
+from collections.abc import Iterator
 
-from thatsmine.auditing.inquiry import Inquiry
 from thatsmine.auditing.outcome import Ending
-from thatsmine.evidence import host_checks
-from thatsmine.evidence.token_counts import Counted, extra_tokens, read_token_counts
+from thatsmine.auditing.tally import Tally
+from thatsmine.evidence.token_counts import Counted, read_token_counts
+from thatsmine.procedure import HostFacts
 
 PAPER_NEXT_STEP = (
     "The paper's methods assume an exact copy and cannot affirm one. For a verdict, drop --method."
 )
 _RAW_TEXT = "If the host offers it, try --api completions, which uses no chat template."
+_SAMPLE_INSTEAD = "Drop --logprobs, so that sampled tokens decide."
+
+# The reason for each ending and, if it settles nothing, the next step.
+_EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
+    Ending.AGREES: (
+        "The endpoint serves this model or a quantized copy of it: its replies share quirks that "
+        "other models do not have.",
+        None,
+    ),
+    Ending.CONTRADICTS: (
+        "The endpoint serves another model: no decoding settings could make this model, or a "
+        "quantized copy of it, reply as it did.",
+        None,
+    ),
+    Ending.SERVES_RIVAL: (
+        "The endpoint serves the rival {rival}, or a copy of it: its replies share quirks that "
+        "the rival has and this model lacks.",
+        None,
+    ),
+    Ending.OTHER_TOKENIZER: (
+        "The endpoint serves another model: it counts tokens with another tokenizer, and its "
+        "replies share none of this model's quirks.",
+        None,
+    ),
+    Ending.LOGPROBS_AGREE: (
+        "The endpoint's logprobs are those of this model or a quantized copy: they follow its "
+        "quirks with a correlation of {correlation:.2f}.",
+        None,
+    ),
+    Ending.LOGPROBS_DIFFER: (
+        "The endpoint's logprobs are those of another model: they follow this model's quirks "
+        "with a correlation of only {correlation:.2f}.",
+        None,
+    ),
+    Ending.LOGPROBS_UNCLEAR: (
+        "The endpoint's logprobs are too few, or follow this model's quirks only in part.",
+        _SAMPLE_INSTEAD,
+    ),
+    Ending.OTHER_PROMPT: (
+        "The replies do not fit this model, but the host's token counts show text that we did not "
+        "send. A copy behind another system prompt or chat template could reply like that.",
+        f"If you know that text, give it with --system-prompt or --chat-template. {_RAW_TEXT}",
+    ),
+    Ending.CLOSE_BUT_BEYOND: (
+        "The replies share many of this model's quirks, yet stray further than its quantized "
+        "copies do. It may be a fine-tune, an unusually coarse copy, a mixture of back ends, or a "
+        "sampler such as XTC or dynamic temperature.",
+        "Audit with the file that you suspect it serves.",
+    ),
+    Ending.UNSTEADY: (
+        "The replies do not fit this model, but they are not independent draws from one source: "
+        "the host replays them, or changed during the audit.",
+        "Run the audit again, on a route without a cache or load balancer if there is one.",
+    ),
+    Ending.SEVERAL_BACKENDS: (
+        "One of the endpoint's back ends serves another model, but the others were not audited.",
+        "Audit each one in turn, naming it with --provider.",
+    ),
+    Ending.NO_TOKENS: (
+        "Almost no reply showed a first token: in most, {cause}.",
+        f"Switch off any reasoning mode on the host. {_RAW_TEXT}",
+    ),
+    Ending.CONSTANT: (
+        "Each prompt always gave the same reply, as a greedy or caching host does, and the replies "
+        "lack this model's quirks. Such a host can be matched, never ruled out.",
+        "Name the model that you suspect with --rival, or ask for a route that samples at a "
+        "temperature above 0.",
+    ),
+    Ending.OUT_OF_DRAWS: (
+        "The limit on {limit} came first. So far the replies {leaning} this model's quirks.",
+        "Raise --max-{limit}. A very hot or heavily biased host needs more, and so does a mixture "
+        "of back ends or a sampler such as XTC.",
+    ),
+}
 
 
-def explain(ending: Ending, inquiry: Inquiry, unusable: Counter[str]) -> tuple[str, str | None]:
+def explain(ending: Ending, tally: Tally, host: HostFacts) -> tuple[str, str | None]:
     """The reason for an ending and, if it settles nothing, the next step."""
-    match ending:
-        case Ending.AGREES:
-            return (
-                "The endpoint serves this model or a quantized copy of it: its replies share "
-                "quirks that other models do not have.",
-                None,
-            )
-        case Ending.CONTRADICTS:
-            return (
-                "The endpoint serves another model: no decoding settings could make this model, or "
-                "a quantized copy of it, reply as it did.",
-                None,
-            )
-        case Ending.OTHER_TOKENIZER:
-            return (
-                "The endpoint serves another model: it counts tokens with another tokenizer, and "
-                "its replies share none of this model's quirks.",
-                None,
-            )
-        case Ending.OTHER_PROMPT:
-            return (
-                "The replies do not fit this model, but the host's token counts do not fit our "
-                "prompts either. A copy behind another system prompt or chat template could reply "
-                "like that.",
-                _RAW_TEXT,
-            )
-        case Ending.CLOSE_BUT_BEYOND:
-            return (
-                "The replies share many of this model's quirks, yet stray further than its "
-                "quantized copies do. It may be a fine-tune, or an unusually coarse copy.",
-                "Audit with the file that you suspect it serves.",
-            )
-        case Ending.UNSTEADY:
-            return (
-                "The replies do not fit this model, but they are not independent draws from one "
-                "source: the host replays them, or changed during the audit.",
-                "Run the audit again, on a route without a cache or load balancer if there is one.",
-            )
-        case Ending.NO_TOKENS:
-            cause = unusable.most_common(1)[0][0] if unusable else "there was no text"
-            return (
-                f"Almost no reply showed a first token: in most, {cause}.",
-                f"Switch off any reasoning mode on the host. {_RAW_TEXT}",
-            )
-        case Ending.CONSTANT:
-            return (
-                "Each prompt always gave the same reply, as a greedy or caching host does, and the "
-                "replies lack this model's quirks. Such a host can be matched, never ruled out.",
-                "Ask for a route that samples at a temperature above 0.",
-            )
-        case Ending.OUT_OF_DRAWS:
-            agreement = inquiry.agreement
-            leaning = "share" if agreement.estimate > agreement.margin else "do not clearly share"
-            return (
-                f"The limit on draws came first. So far the replies {leaning} this model's quirks.",
-                "Raise --max-draws; a very hot or heavily biased host needs more.",
-            )
+    agreement = tally.agreement
+    details = {
+        "rival": tally.replies[tally.leading_route].table.origin.name,
+        "correlation": tally.logprobs and tally.logprobs.correlation,
+        "cause": next((cause for cause, _ in host.commonest_causes), "there was no text"),
+        "limit": "requests" if host.stopped == "requests" else "draws",
+        "leaning": "share" if agreement.estimate > agreement.margin else "do not clearly share",
+    }
+    reason, next_step = _EXPLANATIONS[ending]
+    return reason.format_map(details), next_step and next_step.format_map(details)
 
 
 def error_rate(ending: Ending, alpha: float) -> str | None:
     """What α bounds for this ending. It is not the chance that this verdict is wrong."""
-    odds = f"at most 1 time in {1 / alpha:,.6g}"
+    odds = f"gets this verdict at most 1 time in {1 / alpha:,.6g}."
     return {
-        Ending.AGREES: f"A model whose agreement is below the margin gets this verdict {odds}.",
-        Ending.CONTRADICTS: f"A copy within tolerance gets this verdict {odds}.",
+        Ending.AGREES: f"A model whose agreement is below the margin {odds}",
+        Ending.CONTRADICTS: f"A copy within tolerance {odds}",
+        Ending.SERVES_RIVAL: f"A copy whose agreement with the rival is below the margin {odds}",
     }.get(ending)
 
 
-def caveats(ending: Ending, inquiry: Inquiry) -> tuple[str, ...]:
-    fine_tune = "This does not rule out a fine-tune of this model."
-    match ending:
-        case Ending.AGREES:
-            return (
-                "This assumes that the host does not spot probes and route them to the real model.",
-                "A light fine-tune of this model can match too.",
-            )
-        case Ending.OTHER_TOKENIZER:
-            return (
-                "This rests on the host's token counts being its model's own. A gateway that "
-                "counts with another tokenizer would break that, and no error rate covers it.",
-            )
-        case Ending.CONTRADICTS:
-            said = fine_tune, "This assumes that each reply is sampled afresh, not from a cache."
-            if read_token_counts(inquiry.replies) is Counted.OUR_PROMPTS:
-                return said
-            return (*said, "This assumes no hidden system prompt; token counts cannot show that.")
-    return ()
+def caveats(ending: Ending, tally: Tally) -> tuple[str, ...]:
+    return tuple(_caveats(ending, tally))
 
 
-def findings(inquiry: Inquiry, unusable: Counter[str]) -> tuple[str, ...]:
-    said = [f"In {count:,} of the draws, {cause}." for cause, count in unusable.most_common()]
-    if gap := extra_tokens(inquiry.replies):
-        said.append(
-            f"The host's prompts have {gap:+} tokens beside ours, so it renders them its way."
+def _caveats(ending: Ending, tally: Tally) -> Iterator[str]:
+    if ending in (Ending.LOGPROBS_AGREE, Ending.LOGPROBS_DIFFER):
+        yield (
+            "This rests on the logprobs that the host reports. It could forge them, and no error "
+            "rate covers that."
         )
-    if host_checks.repeat_rate(inquiry.replies) == 1:
-        said.append("Each prompt always gave the same reply: the host is greedy, seeded or cached.")
-    return tuple(said)
+    if ending.verdict == "match":
+        yield "This assumes that the host does not spot probes and route them to the real model."
+        yield "A light fine-tune of this model can match too."
+    elif ending is Ending.OTHER_TOKENIZER:
+        yield (
+            "This rests on the host's token counts being its model's own. A gateway that counts "
+            "with another tokenizer would break that, and no error rate covers it."
+        )
+    elif ending is Ending.SERVES_RIVAL:
+        yield "This takes the rival for another model, though it may be derived from this one."
+    elif ending.verdict == "different":
+        yield "This does not rule out a fine-tune of this model."
+        if read_token_counts(tally.owner) is not Counted.OUR_PROMPTS:
+            yield "This assumes no hidden system prompt; the host's token counts cannot show that."
+    if ending is Ending.CONTRADICTS:
+        yield "This assumes that each reply is sampled afresh, not from a cache."
+        if tally.owner.longer:
+            yield (
+                "First tokens were read off longer replies. This assumes that the host does not "
+                "force whole words to be spelled in fragments."
+            )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from thatsmine.arrays import Floats
-from thatsmine.evidence.offsets import Offsets
+from thatsmine.offsets import Offsets
 
 BOLDEST = 0.6  # beyond this share of a cell's expected count, an exponent is discouraged
 TIMIDITY = 6.0

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from thatsmine.arrays import Floats, Ints
-from thatsmine.evidence.replies import UNSCORED, Replies
-from thatsmine.evidence.truncation import STRAY, Truncation, fit_truncation
+from thatsmine.evidence.reading import UNSCORED
+from thatsmine.evidence.replies import Replies
+from thatsmine.evidence.truncation import STRAY, Truncation, fit_truncation, floored_softmax
 
 COMMON_COLUMNS = 128
 MOST_COLUMNS = 256
@@ -26,7 +27,7 @@ class Decoding:
     columns: Ints
     blend: Floats  # the weight of each other file, beside the owner's
     bias: Floats
-    sampler: Truncation | float  # a plain number is 1 / T, with no truncation
+    sampler: Truncation
     coverage: Floats  # for each probe, the share of the host's replies that fall in `columns`
 
     def blended(self, owner: Floats, others: Sequence[Floats]) -> Floats:
@@ -35,28 +36,29 @@ class Decoding:
 
     def predict(self, logits: Floats, probes: Ints | slice = slice(None)) -> Floats:
         """The host's probabilities, given the logits of `probes` cut to `columns`."""
-        scores = logits + self.bias
-        if isinstance(self.sampler, Truncation):
-            return self.coverage[probes] * self.sampler.predict(scores)
-        return self.coverage[probes] * _softmax(self.sampler * scores)[0]
+        return self.coverage[probes] * self.sampler.predict(logits + self.bias)
 
 
-def fit_decoding(replies: Replies, others: Sequence[Floats]) -> Decoding:
-    """The decoding that best explains the replies, blending the owner's logits with `others`."""
+def fit_decoding(replies: Replies, others: Sequence[Floats], most: float = 1) -> Decoding:
+    """The decoding that best explains the replies, blending the owner's logits with `others`.
+
+    Their weights add up to at most `most`: a copy behind a system prompt departs in two ways.
+    """
     probes, columns, counts = _dense_counts(replies)
     cut = np.ix_(probes, columns)
     owner = replies.table.owner[cut]
     features = np.stack([owner, *(other[cut] - owner for other in others)])
     sharpness, blend, bias = _untruncated_fit(features, counts)
+    blend = blend / max(float(blend.sum()) / most, 1)
     coverage = _coverage(replies, columns, sharpness, float(counts.sum()))
 
     blended = owner + np.tensordot(blend, features[1:], 1)
     nearest = np.eye(len(features), dtype=np.float32)[np.argmax([1 - blend.sum(), *blend])][1:]
     # Most hosts have no bias, so a fitted one must earn back what its freedom gained.
     bias_cost = float(np.log1p(counts.sum(axis=0) / 2).sum() + (bias @ bias) / 2) / 2
-    shares = _softmax(sharpness * (blended + bias))[0]
+    shares = floored_softmax(sharpness * (blended + bias))[0]
     fit = float(np.vdot(counts, np.log(shares + STRAY))) - bias_cost
-    best = Decoding(columns, blend, bias, sharpness, coverage)
+    best = Decoding(columns, blend, bias, Truncation(sharpness), coverage)
     for weights, shift, cost in ((blend, bias, bias_cost), (blend, 0, 0), (nearest, 0, 1)):
         logits = owner + np.tensordot(weights, features[1:], 1) + shift
         truncation, likelihood = fit_truncation(logits, counts)
@@ -72,7 +74,7 @@ def _coverage(replies: Replies, columns: Ints, sharpness: float, inside: float) 
     share = (inside + 4) / (replies.total + 4)
     if share > 0.9:
         return np.full((len(owner), 1), share, np.float32)
-    weights = _softmax(sharpness * owner)[0]
+    weights = floored_softmax(sharpness * owner)[0]
     kept = weights[:, columns].sum(axis=1, keepdims=True)
     asked = replies.draws_of(np.arange(len(owner)))
     options = kept / (kept + (1.001 - kept) * np.geomspace(0.1, 1000, 40, dtype=np.float32))
@@ -109,7 +111,7 @@ def _untruncated_fit(features: Floats, counts: Floats) -> tuple[float, Floats, F
         point = scaled * scale
         weights, bias = point[:size], point[size:]
         scores = (weights.astype(np.float32) @ flat).reshape(counts.shape) + bias.astype(np.float32)
-        shares, log_shares = _softmax(scores)
+        shares, log_shares = floored_softmax(scores)
         excess = totals * shares - counts
         stray, spread = (weights - prior) / WEIGHT_SPREAD, 3 * BIAS_SPREAD**2 + bias**2
         value = stray @ stray / 2 + 2 * np.log(spread).sum() - float(np.vdot(counts, log_shares))
@@ -120,13 +122,4 @@ def _untruncated_fit(features: Floats, counts: Floats) -> tuple[float, Floats, F
     found = minimize(loss, start / scale, jac=True, method="L-BFGS-B", options={"maxiter": 15})
     point = (found.x * scale).astype(np.float32)
     sharpness = max(float(point[0]), 0.05)
-    blend = np.maximum(point[1:size] / sharpness, 0)
-    return sharpness, blend / max(float(blend.sum()), 1), point[size:] / sharpness
-
-
-def _softmax(scores: Floats) -> tuple[Floats, Floats]:
-    """Shares and their logarithms. The floor keeps float32 out of its slow subnormal range."""
-    shifted = np.maximum(scores - scores.max(axis=1, keepdims=True), -30)
-    shares = np.exp(shifted)
-    totals = shares.sum(axis=1, keepdims=True)
-    return shares / totals, shifted - np.log(totals)
+    return sharpness, np.maximum(point[1:size] / sharpness, 0), point[size:] / sharpness

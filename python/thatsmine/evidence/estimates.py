@@ -12,11 +12,12 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import expit, logsumexp, softmax
 
 from thatsmine.arrays import Floats, Ints
-from thatsmine.evidence.offsets import distance
+from thatsmine.evidence.reading import UNSCORED
 from thatsmine.evidence.refutation import weighted_offsets
-from thatsmine.evidence.replies import UNSCORED, Cells, Replies
-from thatsmine.evidence.tolerance import Tolerance
+from thatsmine.evidence.replies import Cells, Replies
+from thatsmine.evidence.tolerance import room_for_selection, tolerance_on
 from thatsmine.interval import Interval
+from thatsmine.offsets import distance
 
 LEVEL = 0.95
 MOST_CELLS = 100
@@ -35,13 +36,7 @@ class Estimates:
     biases: dict[str, Interval] = field(default_factory=dict)  # those that stand out
 
 
-def estimate(
-    replies: Replies,
-    logits: Floats,
-    tolerance: Tolerance,
-    agreement: float,
-    rng: np.random.Generator,
-) -> Estimates:
+def estimate(replies: Replies, logits: Floats, agreement: float) -> Estimates:
     """`logits` are those of the file, or blend of files, that the host seems to serve."""
     cells = _busiest_cells(replies)
     if not len(cells.probes):
@@ -49,20 +44,21 @@ def estimate(
     columns, tokens = np.unique(cells.columns, return_inverse=True)
     known = logits[cells.probes, cells.columns]
     design = np.column_stack([known, np.eye(len(columns))[tokens], np.eye(len(tokens))])
+    rng = np.random.default_rng(0)  # the same replies always give the same intervals
     samples = _posterior(design, *_conditioned_draws(replies, cells), rng)
 
     offsets = weighted_offsets(replies, cells)
     owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
     hosts = samples[:: SAMPLES // 250] @ design.T
     apart = _interval(np.array([distance(owner, offsets.removed_from(host)) for host in hosts]))
-    allowed = tolerance.on(replies, cells, offsets)
+    allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
     sharpness = _interval(samples[:, 0])
     if sharpness.low <= 0:
         return Estimates(apart, allowed)
 
     # Quantization flattens the slope, which reads as a higher temperature than the true one.
     # A host that agrees closely serves one of our own files, or something near it.
-    flattest, steepest = tolerance.slopes
+    flattest, steepest = replies.table.rounding.slopes
     flattest = float(np.interp(agreement, (0.84, 0.94), (0.8 * flattest, max(flattest, 0.75))))
     temperature = Interval(
         1 / sharpness.estimate, flattest / sharpness.high, steepest / sharpness.low
@@ -74,7 +70,7 @@ def estimate(
     standing_out = {
         text: interval
         for text, interval in zip(shown, map(_interval, biases.T), strict=True)
-        if max(interval.low, -interval.high) > tolerance.error * 2**0.5
+        if max(interval.low, -interval.high) > replies.table.rounding.error * 2**0.5
     }
     return Estimates(apart, allowed, temperature, shown[reference], standing_out)
 

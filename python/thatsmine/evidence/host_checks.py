@@ -8,6 +8,7 @@ from scipy.special import chdtr, chdtrc
 from thatsmine.evidence.replies import NO_TEXT, Cells, Draws, Replies
 
 STEADINESS_LEVEL = 1e-5
+DRIFT_DEVIATIONS = 4.0
 
 
 def repeat_rate(replies: Replies) -> float:
@@ -37,3 +38,20 @@ def is_steady(rounds: Sequence[Draws], cells: Cells) -> bool:
     spare_rounds = np.maximum((sizes > 0).sum(axis=0) - 1, 0)
     freedom = spare_rounds @ np.maximum(np.bincount(rows, counts.sum(axis=0) > 0) - 1, 0)
     return bool(min(chdtr(freedom, statistic), chdtrc(freedom, statistic)) > STEADINESS_LEVEL)
+
+
+def has_drifted(replies: Replies) -> bool:
+    """Whether the later half of the draws differs from the earlier by far more than chance."""
+    cells, draws = replies.cells(), replies.in_order()
+    cells = cells.where(cells.counts >= 4)
+    if not len(cells.probes):
+        return False
+    early = Draws(draws.probes[: replies.total // 2], draws.symbols[: replies.total // 2])
+    totals = replies.draws_of(cells.probes)
+    asked = np.bincount(early.probes, minlength=len(replies.table.texts))[cells.probes]
+    share = cells.counts / totals
+    variance = asked * share * (1 - share) * (totals - asked) / (totals - 1)  # hypergeometric
+    used = variance > 0.5
+    excess = (early.counts_in(cells) - asked * share)[used] ** 2 / variance[used] - 1
+    # Each square has a variance of 2, and a probe's two cells can repeat each other.
+    return bool(excess.sum() > DRIFT_DEVIATIONS * np.sqrt(4 * len(excess) + 16))

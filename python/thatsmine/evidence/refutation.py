@@ -6,25 +6,37 @@ and a weighted RMS of e of at most τ. If the table r has zero row and column su
 unbiased estimate of that product, which is therefore an e-value. docs/method.md has the steps.
 """
 
+import random
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from scipy.special import gammaln
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.contrast import best_exponents
-from thatsmine.evidence.offsets import Offsets, on_cycles
 from thatsmine.evidence.replies import Cells, Draws, Replies
-from thatsmine.evidence.tolerance import Tolerance
+from thatsmine.evidence.tolerance import room_for_selection, tolerance_on
+from thatsmine.offsets import Offsets, on_cycles
 from thatsmine.probes.table import ProbeTable
+from thatsmine.procedure import UnsoundStep
 
 FEWEST_CONTRASTS = 6
 LEAST_PROMISE = 1.0
 EXTENSION = 1.0  # how many more windows to wait for a cell that came up short
 RISK_OF_NONE = 0.03
 ATTEMPTS = 5
+SLACK = 1e-4  # for rounding, which differs between machines
 BOLDNESS = np.array([1.0, 0.5])
 SHARES = np.array([0.45, 0.35, 0.2])  # of the capital: one for each boldness, then the unstaked
+
+
+class ContrastTerms(msgspec.Struct, frozen=True):
+    """A bet as a record holds it: each cell that its distance is taken over, and its exponent."""
+
+    probes: list[int]
+    symbols: list[int]
+    exponents: list[float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +45,6 @@ class Contrast:
 
     cells: Cells
     exponents: Floats  # r
-    tolerance: float  # τ
     window: float  # each probe is drawn a Poisson number of times, with this mean
 
     def probes_to_extend(self, draws: Draws) -> Ints:
@@ -41,9 +52,11 @@ class Contrast:
         short = draws.counts_in(self.cells) < _arrivals_needed(self.exponents)
         return np.unique(self.cells.probes[short])
 
-    def log_payoff(self, draws: Draws, extension: Draws, rng: np.random.Generator) -> float:
+    def log_payoff(self, draws: Draws, extension: Draws, seed: int) -> float:
+        """`seed` sets the clock's gaps in the extension, through a generator that never changes."""
         counts = draws.counts_in(self.cells)
-        gaps = rng.exponential(size=len(extension.probes))
+        clock = random.Random(seed)
+        gaps = -np.log1p([-clock.random() for _ in extension.probes])
         payoffs = []
         for exponents in BOLDNESS[:, None] * self.exponents:
             needed = _arrivals_needed(exponents)
@@ -69,17 +82,35 @@ def weighted_offsets(replies: Replies, cells: Cells) -> Offsets:
     return Offsets(cells.probes, cells.columns, weights / weights.sum())
 
 
-def choose_contrast(
-    replies: Replies, cells: Cells, tolerance: Tolerance, window: float
-) -> Contrast | None:
+def checked_contrast(replies: Replies, terms: ContrastTerms, window: float) -> Contrast:
+    """The bet that `terms` describe, if no copy within tolerance is expected to gain from it."""
+    named = Draws(np.array(terms.probes, np.intp), np.array(terms.symbols, np.intp))
+    lawful, exponents = replies.lawful_cells(), np.array(terms.exponents)
+    if not len(terms.probes) == len(terms.symbols) == len(exponents) > 0 < len(lawful.probes):
+        raise UnsoundStep("its bet has no exponent for some cell")
+    places = named.places_in(lawful)
+    if places.min() < 0 or len(np.unique(places)) < len(places):
+        raise UnsoundStep("it bets on a cell that the host had not shown")
+    cells = lawful.where(places)
+    offsets = weighted_offsets(replies, cells)
+    allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
+    length = float(np.linalg.norm(exponents / offsets.roots))
+    sums = np.append(np.bincount(cells.probes, exponents), np.bincount(cells.columns, exponents))
+    worst = exponents @ replies.table.owner[cells.probes, cells.columns] + allowed * length
+    if not (np.abs(sums).max() <= SLACK**2 * length and worst <= SLACK * length and window > 0):
+        raise UnsoundStep("a copy could win its bet")
+    return Contrast(cells.where(exponents != 0), exponents[exponents != 0], window)
+
+
+def choose_contrast(replies: Replies, cells: Cells, window: float) -> ContrastTerms | None:
     """The best bet on about `window` new draws of each probe in `cells`, if any is good."""
     if not len(cells.probes):
         return None
     offsets = weighted_offsets(replies, cells)
     if offsets.freedom < FEWEST_CONTRASTS:
         return None
-    allowed = tolerance.on(replies, cells, offsets)
-    weights = offsets.roots**2
+    allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
+    compared, used, weights = cells, np.arange(len(cells.probes)), offsets.roots**2
     growth = window / replies.draws_of(cells.probes)
     expected = _denoised(replies.table, cells) * growth
     # A bet on a cell being common is lost whole if that cell stays empty.
@@ -99,10 +130,11 @@ def choose_contrast(
         kept = kept[on_cycles(cells.probes[kept], cells.columns[kept])]
         if not len(kept):
             return None
-        cells = cells.where(kept)
+        cells, used = cells.where(kept), used[kept]
         weights, expected, risky = weights[kept], expected[kept], risky[kept]
         offsets = Offsets(cells.probes, cells.columns, weights)
-    return Contrast(cells, exponents, allowed, window)
+    every = np.bincount(used, exponents, len(compared.probes))
+    return ContrastTerms(compared.probes.tolist(), compared.symbols.tolist(), every.tolist())
 
 
 def _denoised(table: ProbeTable, cells: Cells) -> Floats:

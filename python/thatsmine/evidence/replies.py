@@ -1,5 +1,6 @@
 """Everything that the host has said so far, matched to the owner's tokens."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,11 +9,11 @@ import numpy as np
 from thatsmine import _core
 from thatsmine.arrays import Flags, Ints
 from thatsmine.draws import Answer
-from thatsmine.evidence.offsets import on_cycles
+from thatsmine.evidence.reading import UNSCORED, Reader
+from thatsmine.offsets import on_cycles
 from thatsmine.probes.table import ProbeTable
 
 NO_TEXT = 0  # the symbol of a draw that showed no single token
-UNSCORED = -1  # the column of a text that the table lacks
 MOST_SYMBOLS = 2**31 - 1
 
 
@@ -58,37 +59,38 @@ class Draws:
 
 
 class Replies:
+    """Only the back end that gave most of the first round is followed; others show no text."""
+
     def __init__(self, table: ProbeTable) -> None:
+        self.total = 0
+        self.rounds: list[Draws] = []
         self.texts: list[str | None] = [None]  # by symbol
         self.prompt_tokens: dict[int, set[int]] = {}  # the host's own counts, by probe
+        self.backends: Counter[str] = Counter()
+        self.followed_backend = ""
+        self.longer = False  # whether first tokens have been read off longer replies
         self._symbols: dict[str | None, int] = {None: NO_TEXT}
+        self._unfinished: set[str] = set()  # read off a longer reply in the middle of a word
         self._counts = _core.Counts(len(table.texts), MOST_SYMBOLS)
-        self.rounds: list[Draws] = []
+        self._cells: Cells | None = None
         self._draws = np.zeros(len(table.texts), np.intp)
         self._keeps_spaces = False
         self.use(table)
 
-    @property
-    def total(self) -> int:
-        return int(self._draws.sum())
-
     def use(self, table: ProbeTable) -> None:
         """Match texts to the columns of `table`, which has the same probes as before."""
         self.table = table
-        self._column_of = {text: column for column, text in enumerate(table.shown) if text}
-        self._unlawful = table.in_prompt.copy()
-        if not self._keeps_spaces:
-            self._allow_for_stripping()
+        self._reader = Reader(table, keeps_spaces=self._keeps_spaces)
         self.columns: Ints = np.empty(0, np.intp)  # by symbol
         self._match_new_texts()
 
     def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> Draws:
         """Take in one round. `columns` gives old texts their old meaning until `settle`."""
-        symbols = [
-            self._symbols.setdefault(text, len(self._symbols))
-            for answer in answers
-            for text in answer.texts
-        ]
+        self.backends.update(name for answer in answers for name in answer.backends if name)
+        if self.backends and not self.followed_backend:
+            self.followed_backend = self.backends.most_common(1)[0][0]
+        firsts = [text for answer in answers for text in self._first_tokens(answer)]
+        symbols = [self._symbols.setdefault(text, len(self._symbols)) for text in firsts]
         self.texts = list(self._symbols)
         self._match_new_texts()
         for probe, answer in zip(probes, answers, strict=True):
@@ -98,6 +100,7 @@ class Replies:
         draws = Draws(np.repeat(np.array(probes, np.intp), lengths), np.array(symbols, np.intp))
         self._counts.add(draws.probes, draws.symbols)
         self._draws += np.bincount(draws.probes, minlength=len(self._draws))
+        self.total += len(symbols)
         self.rounds.append(draws)
         return draws
 
@@ -109,15 +112,21 @@ class Replies:
             self.use(self.table)
 
     def in_order(self) -> Draws:
+        empty = [np.empty(0, np.intp)]
         return Draws(
-            np.concatenate([draws.probes for draws in self.rounds]),
-            np.concatenate([draws.symbols for draws in self.rounds]),
+            np.concatenate(empty + [draws.probes for draws in self.rounds]),
+            np.concatenate(empty + [draws.symbols for draws in self.rounds]),
         )
 
     def cells(self) -> Cells:
         """Every pair of probe and text seen, with `UNSCORED` for texts outside the table."""
-        probes, symbols, counts = self._counts.cells()
-        return Cells(probes, self.columns[symbols], symbols, counts)
+        if self._cells is None:
+            probes, symbols, counts = self._counts.cells()
+            self._cells = Cells(probes, self.columns[symbols], symbols, counts)
+        return self._cells
+
+    def column(self, text: str) -> int:
+        return self._reader.column(text)
 
     def draws_of(self, probes: Ints) -> Ints:
         return self._draws[probes]
@@ -125,20 +134,23 @@ class Replies:
     def lawful_cells(self) -> Cells:
         """Where a copy's log-odds must be linear in its logits, whatever its settings."""
         cells = self.cells()
-        cells = cells.where(cells.columns != UNSCORED)
-        return cells.where(~self._unlawful[cells.probes, cells.columns])
+        unfinished = [self._symbols[text] for text in self._unfinished]
+        cells = cells.where((cells.columns != UNSCORED) & ~np.isin(cells.symbols, unfinished))
+        return cells.where(~self._reader.unlawful[cells.probes, cells.columns])
+
+    def _first_tokens(self, answer: Answer) -> Sequence[str | None]:
+        texts: Sequence[str | None] = answer.texts
+        if answer.backends:
+            named = zip(texts, answer.backends, strict=True)
+            texts = [text if backend == self.followed_backend else None for text, backend in named]
+        if answer.longer:
+            self.longer = True
+            read = {text: self._reader.beginning(text) for text in texts if text}
+            self._unfinished.update(first for first, goes_on in read.values() if goes_on)
+            texts = [read[text][0] if text else None for text in texts]
+        return texts
 
     def _match_new_texts(self) -> None:
-        new = [self._column_of.get(t or "", UNSCORED) for t in self.texts[len(self.columns) :]]
+        new = [self._reader.column(text) for text in self.texts[len(self.columns) :]]
         self.columns = np.concatenate([self.columns, np.array(new, np.intp)])
-
-    def _allow_for_stripping(self) -> None:
-        """Until a reply shows a space, "the" may be " the": read it as the commoner of the two."""
-        owner = self.table.owner
-        commonest: dict[str, int] = {}
-        for column, text in enumerate(self.table.shown):
-            first = commonest.setdefault(text.strip(), column)
-            if first != column and text.strip():
-                self._unlawful[:, first] |= owner[:, column] > owner[:, first] - 3
-        commonest.pop("", None)
-        self._column_of |= commonest
+        self._cells = None

@@ -1,14 +1,16 @@
 """What the host's own counts of prompt tokens say about its prompts and its tokenizer."""
 
 from collections import Counter
+from collections.abc import Mapping
 from enum import Enum, auto
 
 import numpy as np
 
 from thatsmine.evidence.replies import Replies
+from thatsmine.probes.table import ProbeTable
 
 ALIKE = 0.9  # with one tokenizer, the host's count less ours is the same for every probe
-FEWEST_PROBES = 24
+FEWEST_PROBES = 20
 
 
 class Counted(Enum):
@@ -22,20 +24,27 @@ def read_token_counts(replies: Replies) -> Counted:
     counted = replies.prompt_tokens
     if not counted:
         return Counted.UNKNOWN
-    ours = replies.table.prompt_tokens[list(counted)]
-    # Some hosts count the prompt once for each choice, and some leave out what they had cached.
-    pairs = zip(ours.tolist(), counted.values(), strict=True)
-    if np.mean([any(count % own == 0 for count in seen) for own, seen in pairs]) >= ALIKE:
+    if _fits(replies.table, counted, 0):
         return Counted.OUR_PROMPTS
     if extra_tokens(replies) or any(len(seen) > 1 for seen in counted.values()):
         return Counted.OTHER_PROMPTS
     if len(counted) < FEWEST_PROBES:
         return Counted.UNKNOWN
     # A real tokenizer follows ours. A gateway's estimate follows characters or words instead.
+    ours = replies.table.prompt_tokens[list(counted)]
     texts = [replies.table.texts[probe] for probe in counted]
     design = np.column_stack([ours, np.array([(len(t), len(t.split()), 1.0) for t in texts])])
     slopes = np.linalg.lstsq(design, np.array([min(seen) for seen in counted.values()]))[0]
     return Counted.OTHER_TOKENIZER if slopes[0] > 0.25 else Counted.UNKNOWN
+
+
+def explaining_variant(table: ProbeTable, counted: Mapping[int, set[int]]) -> str | None:
+    """The one rendering other than ours whose prompts are as long as the host's, if there is one.
+
+    The choice never looks at a reply's text, so it costs the error bounds nothing.
+    """
+    fitting = [name for name, gap in table.variant_tokens.items() if _fits(table, counted, gap)]
+    return fitting[0] if len(fitting) == 1 and not _fits(table, counted, 0) else None
 
 
 def extra_tokens(replies: Replies) -> int:
@@ -43,3 +52,12 @@ def extra_tokens(replies: Replies) -> int:
     ours = replies.table.prompt_tokens
     gaps = Counter(min(seen) - int(ours[probe]) for probe, seen in replies.prompt_tokens.items())
     return next((gap for gap, times in gaps.items() if times >= ALIKE * gaps.total()), 0)
+
+
+def _fits(table: ProbeTable, counted: Mapping[int, set[int]], gap: int) -> bool:
+    # Some hosts count the prompt once for each choice. A count that grows otherwise is new text.
+    ours = (table.prompt_tokens[list(counted)] + gap).tolist()
+    fitting = sum(
+        max(seen) % own == 0 for own, seen in zip(ours, counted.values(), strict=True) if own > 0
+    )
+    return fitting >= ALIKE * len(counted) > 0

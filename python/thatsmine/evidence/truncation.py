@@ -1,7 +1,6 @@
 """A guess at which tokens the host cuts off, and at its temperature among those that remain."""
 
-from dataclasses import dataclass
-
+import msgspec
 import numpy as np
 
 from thatsmine.arrays import Floats, Ints
@@ -24,14 +23,15 @@ SHARPNESSES = np.array([0.1, 0.4, 0.6, 0.85, 1.25, 1.8, 2.6, 4.5], np.float32)
 STRAY = 2e-3  # the probability granted to a token that the cut rules out
 
 
-@dataclass(frozen=True, slots=True)
-class Truncation:
-    cut: int
-    sharpness: float
+class Truncation(msgspec.Struct, frozen=True):
+    sharpness: float  # 1 / T
+    cut: tuple[float, float, float, float] | None = None  # a row of `CUTS`; None cuts nothing
 
     def predict(self, logits: Floats) -> Floats:
+        if self.cut is None:
+            return floored_softmax(self.sharpness * logits)[0]
         order, top = _ranked(logits)
-        weights = _kept(top, CUTS[[self.cut]])[0] * np.exp(self.sharpness * top)
+        weights = _kept(top, np.array([self.cut], np.float32))[0] * np.exp(self.sharpness * top)
         shares = np.zeros_like(logits)
         np.put_along_axis(shares, order, weights / weights.sum(axis=1, keepdims=True), axis=1)
         return shares
@@ -50,12 +50,20 @@ def fit_truncation(logits: Floats, counts: Floats) -> tuple[Truncation, float]:
     fits[0] += 2
     cut, sharpness = np.unravel_index(fits.argmax(), fits.shape)
     outside = float(counts.sum() - inside.sum())
-    found = Truncation(int(cut), float(SHARPNESSES[sharpness]))
+    found = Truncation(float(SHARPNESSES[sharpness]), tuple(CUTS[cut].tolist()))
     return found, float(fits.max()) + outside * float(np.log(STRAY))
 
 
+def floored_softmax(scores: Floats) -> tuple[Floats, Floats]:
+    """Shares and their logarithms. The floor keeps float32 out of its slow subnormal range."""
+    shifted = np.maximum(scores - scores.max(axis=1, keepdims=True), -30)
+    shares = np.exp(shifted)
+    totals = shares.sum(axis=1, keepdims=True)
+    return shares / totals, shifted - np.log(totals)
+
+
 def _ranked(logits: Floats) -> tuple[Ints, Floats]:
-    order = np.argsort(-logits, axis=1)[:, :TOP]
+    order = np.argsort(-logits, axis=1, kind="stable")[:, :TOP]
     top = np.take_along_axis(logits, order, axis=1)
     return order, np.maximum(top - top[:, :1], -15)
 
@@ -64,7 +72,8 @@ def _kept(top: Floats, cuts: Floats) -> Floats:
     """For each cut, probe and rank, how surely the token survives."""
     shares = np.exp(top)
     shares /= shares.sum(axis=1, keepdims=True)
-    by_typicality = np.argsort(np.abs(top - (shares * top).sum(axis=1, keepdims=True)), axis=1)
+    atypical = np.abs(top - (shares * top).sum(axis=1, keepdims=True))
+    by_typicality = np.argsort(atypical, axis=1, kind="stable")
     typical_first = np.take_along_axis(shares, by_typicality, axis=1)
     more_typical = np.empty_like(shares)
     np.put_along_axis(more_typical, by_typicality, typical_first.cumsum(1) - typical_first, axis=1)

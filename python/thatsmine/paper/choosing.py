@@ -15,7 +15,7 @@ from thatsmine.paper.sample import Sample
 from thatsmine.paper.statistic import Experiment, Pair, Statistic, Undefined
 from thatsmine.paper.theory import Law, copy_est_variance
 from thatsmine.probes import phrases
-from thatsmine.probes.search import framed
+from thatsmine.probes.voice import framed
 
 VARIANTS = 3  # contexts made from each request
 ATOMIC_VARIANTS = 12  # few contexts have two likely tokens that nothing can be mistaken for

@@ -2,20 +2,33 @@
 
 import random
 import secrets
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
+from thatsmine.arrays import Floats
 from thatsmine.errors import InputError
-from thatsmine.model import Model
+from thatsmine.model import LogitSource, Rendering
+from thatsmine.model.rendering import USUAL
 from thatsmine.probes import store
-from thatsmine.probes.search import search
+from thatsmine.probes.search import Opinion, Probe, Search
 from thatsmine.probes.table import ProbeTable
-from thatsmine.probes.tabulating import Tabulator
+from thatsmine.probes.tabulating import OpenVoice, Tabulator
+from thatsmine.probes.variants import SAMPLE, effective, variants_of
+from thatsmine.probes.voice import Voice
+
+FRIENDLY_COPY = "IQ4_NL"  # the search's own, and so no reference copy
+# What llama-server gives a file that has no template.
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
 
 Report = Callable[[str, float], object]
 """Told what is being done, and the share of it that is done."""
+
+OpenModel = Callable[[], AbstractContextManager[LogitSource]]
 
 
 @dataclass(frozen=True)
@@ -23,43 +36,103 @@ class Recipe:
     """What decides the probes. Without a seed, a secret one is drawn and its probes are reused."""
 
     api: str = "chat"
-    rivals: Sequence[Path] = ()
+    rendering: Rendering = USUAL
     requests: Sequence[str] = ()
     seed: int | None = None
     seconds: float | None = None
     fresh: bool = False
 
 
-def prepare(
-    model: Model,
-    recipe: Recipe,
-    report: Report = lambda doing, share: None,
-    open_model: Callable[[Path], Model] = Model,
-) -> tuple[ProbeTable, Tabulator]:
-    """The table for `model`, and the means to add tokens to it."""
-    # A template that prints the date gives other prompts tomorrow.
-    sample = model.render("Hello.", recipe.api)
-    inputs = model.sha256, recipe.api, sample, list(recipe.requests), recipe.seed, recipe.seconds
-    rival_hashes = [_rival_hash(model, path, open_model) for path in recipe.rivals]
-    path = store.cache_path(*inputs, rival_hashes)
-    stored = None if recipe.fresh else store.load(path)
-    if stored:
-        probes = stored[0]
-    else:
-        rng = random.Random(secrets.randbits(128) if recipe.seed is None else recipe.seed)
-        searching = partial(report, "Searching for probes")
-        probes = search(model, recipe.api, rng, searching, recipe.seconds, recipe.requests)
-    measuring = partial(report, "Measuring quantized copies")
-    tabulator = Tabulator(model, recipe.api, probes, recipe.rivals, open_model, measuring)
-    if stored:
-        return stored[1], tabulator
-    table = tabulator.table()
-    store.save(path, probes, table)
-    return table, tabulator
+class Preparation:
+    """The tables of one audit: the owner's, then one of its own for each rival."""
+
+    def __init__(
+        self,
+        model: LogitSource,
+        recipe: Recipe,
+        rivals: Sequence[OpenModel] = (),
+        report: Report = lambda doing, share: None,
+    ) -> None:
+        self._recipe, self._report = recipe, report
+        self._owner = Voice(model, recipe.api, effective(model, recipe.api, recipe.rendering))
+        self._voices: list[OpenVoice] = [partial(nullcontext, self._owner)]
+        self._voices += [partial(_rival_voice, opener, recipe.api) for opener in rivals]
+        self._probes: list[list[Probe]] = []
+        self._path = store.cache_path(
+            [self._identity(index) for index in range(len(self._voices))],
+            [recipe.api, list(recipe.requests), recipe.seed, recipe.seconds],
+        )
+
+    def tables(self) -> list[ProbeTable]:
+        if not self._recipe.fresh and (stored := store.load(self._path)):
+            self._probes, tables = stored
+            return tables
+        seed = self._recipe.seed
+        rng = random.Random(secrets.randbits(128) if seed is None else seed)
+        self._probes, tables = [], []
+        for index, open_voice in enumerate(self._voices):
+            with open_voice() as voice:
+                self._probes.append(self._search(index, voice, rng))
+                tables.append(self._tabulator(index, voice).table())
+        store.save(self._path, self._probes, tables)
+        return tables
+
+    def widened(self, index: int, table: ProbeTable, texts: list[str]) -> ProbeTable:
+        """A `procedure.Widen`, for the tables that `tables` gave."""
+        with self._voices[index]() as voice:
+            return self._tabulator(index, voice).widened(table, texts)
+
+    def _identity(self, index: int) -> object:
+        with self._voices[index]() as voice:
+            model = voice.model
+            if index and model.sha256 == self._owner.model.sha256:
+                raise InputError(f"The rival {model.name} is the audited model; leave it out.")
+            remote = model.computation.served_name, model.computation.known_logits
+            return model.sha256, voice.rendering, voice.prompts([SAMPLE]), remote
+
+    def _others(self, index: int) -> list[OpenVoice]:
+        return self._voices[:1] if index else self._voices[1:]
+
+    def _search(self, index: int, voice: Voice, rng: random.Random) -> list[Probe]:
+        doing = f"Searching for probes of {voice.model.name}" if index else "Searching for probes"
+        self._report(doing, 0)
+        with ExitStack() as stack:
+            friends = [] if index else _friends(voice, stack)
+            search = Search(voice, rng, friends, [_opinion(of) for of in self._others(index)])
+            recipe = self._recipe
+            return search.run(partial(self._report, doing), recipe.seconds, recipe.requests)
+
+    def _tabulator(self, index: int, voice: Voice) -> Tabulator:
+        report = partial(self._report, "Measuring rivals" if index else "Measuring copies")
+        return Tabulator(voice, self._probes[index], self._others(index), report, not index)
 
 
-def _rival_hash(model: Model, path: Path, open_model: Callable[[Path], Model]) -> str:
-    with open_model(path) as rival:
-        if rival.sha256 == model.sha256:
-            raise InputError(f"The rival {rival.name} is the audited model itself; leave it out.")
-        return rival.sha256
+def _friends(voice: Voice, stack: ExitStack) -> list[Opinion]:
+    """A coarse copy behind each stand-in for a host's system prompt, as far as those exist."""
+    model = voice.model
+    variants = variants_of(model, voice.api, voice.rendering).values()
+    renderings = [variant.rendering for variant in variants if variant.extra_tokens is None]
+    if model.can_quantize:
+        model = stack.enter_context(model.quantized(FRIENDLY_COPY))
+        renderings = renderings or [voice.rendering]
+    return [replace(voice, model=model, rendering=r).logits_by_text for r in renderings]
+
+
+def _opinion(open_voice: OpenVoice) -> Opinion:
+    def ask(texts: Sequence[str], pieces: Sequence[bytes]) -> Floats:
+        with open_voice() as voice:
+            return voice.logits_by_text(texts, pieces)
+
+    return ask
+
+
+@contextmanager
+def _rival_voice(open_model: OpenModel, api: str) -> Iterator[Voice]:
+    """A rival is prompted as llama-server would prompt it."""
+    with open_model() as model:
+        rendering = USUAL
+        try:
+            model.prompt(SAMPLE, api, rendering)
+        except InputError:
+            rendering = Rendering(template=CHATML)
+        yield Voice(model, api, effective(model, api, rendering))

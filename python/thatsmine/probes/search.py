@@ -14,22 +14,26 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from thatsmine.arrays import Flags, Floats, Ints
-from thatsmine.model import Model
 from thatsmine.probes import phrases
+from thatsmine.probes.columns import echo_mask, filled, likeliest_tokens
 from thatsmine.probes.table import stranger_logits
+from thatsmine.probes.voice import Voice
 
-FAMILIES = len(phrases.REQUESTS)
+FAMILIES = 36
 PLAIN_PER_FAMILY = 4
 STEPS = 7
-CANDIDATES = 24  # tried for each family at each step; they share all but their last pieces
-FEWEST_CANDIDATES = 4
-RUNNERS_UP_FROM = 4  # the step from which the second best candidate is kept too
+CANDIDATES = 20  # tried for each family at each step; they share all but their last pieces
+FINALISTS = 4  # of those, the ones that other models are asked about
+RUNNERS_UP_FROM = 5  # the step from which the second best finalist is kept too
 PIECES_PER_STEP = 2
 COLUMNS = 512  # the tokens whose logits steer the search
-USUAL_SECONDS = 45.0
-USUAL_EVALUATIONS = 4000  # a slow model is given the time for this many
+USUAL_SECONDS = 50.0
+USUAL_EVALUATIONS = 4500  # a slow model is given the time for this many
 SHARPNESS = 1.25  # hosts usually run cooler than temperature 1, and truncate
 LARGEST_SURPRISE = 5.0  # beyond this many nats, a token is no more telling
+
+Opinion = Callable[[Sequence[str], Sequence[bytes]], Floats]
+"""Another model's logits for some texts, on the tokens that display as the given pieces."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,100 +48,117 @@ class Probe:
         return self.request + self.tail
 
 
-def search(
-    model: Model,
-    api: str,
-    rng: random.Random,
-    report: Callable[[float], object],
-    seconds: float | None = None,
-    own_requests: Sequence[str] = (),
-) -> list[Probe]:
-    """Probes for `model`, found in about `seconds`. `report` is told the share that is done."""
-    began = time.monotonic()
-    requests = _requests(rng, own_requests)
+@dataclass(frozen=True)
+class Search:
+    """Each step asks one of the `friends` and one of the `foes` about its finalists.
 
-    def rendered(probes: list[Probe]) -> list[str]:
-        return [model.render(framed(probe.text, api), api) for probe in probes]
+    A friend is the same model disturbed, so a quirk that it keeps survives quantization and a
+    system prompt. A foe is a rival, whose favourite tokens earn nothing.
+    """
 
-    def evaluate(probes: list[Probe], step: int) -> Floats:
-        logits = model.logits(
-            rendered(probes),
-            columns,
-            lambda done, total: report((step + done / total) / (STEPS + 1)),
-        )
-        return logits.reshape(FAMILIES, -1, len(columns))
+    voice: Voice
+    rng: random.Random
+    friends: Sequence[Opinion] = ()
+    foes: Sequence[Opinion] = ()
 
-    found = [
-        Probe(family, request, _grown("", rng, PIECES_PER_STEP * (1 + index)), searched=False)
-        for family, request in enumerate(requests)
-        for index in range(PLAIN_PER_FAMILY)
-    ]
-    columns = likeliest_tokens(model, rendered(found[::PLAIN_PER_FAMILY]), COLUMNS)
-    started = time.monotonic()
-    expected = evaluate(found, 0).mean(axis=1, keepdims=True)
-    seconds_each = (time.monotonic() - started) / len(found)
-    deadline = began + (seconds or max(USUAL_SECONDS, USUAL_EVALUATIONS * seconds_each))
-    handicaps = _handicaps(expected, rng)
-
-    tails = [""] * FAMILIES
-    favoured = np.zeros((FAMILIES, len(columns)))
-    for step in range(1, STEPS + 1):
-        affordable = (deadline - time.monotonic()) / seconds_each / FAMILIES
-        if step > 1 and affordable < FEWEST_CANDIDATES:
-            break
-        width = int(np.clip(affordable / (STEPS + 1 - step), FEWEST_CANDIDATES, CANDIDATES))
-        candidates = [
-            Probe(family, requests[family], _grown(tail, rng, PIECES_PER_STEP), searched=True)
-            for family, tail in enumerate(tails)
-            for _ in range(width)
+    def run(
+        self,
+        report: Callable[[float], object],
+        seconds: float | None = None,
+        own_requests: Sequence[str] = (),
+    ) -> list[Probe]:
+        """Probes found in about `seconds`. `report` is told the share that is done."""
+        began, rng = time.monotonic(), self.rng
+        requests = _requests(rng, own_requests)
+        found = [
+            Probe(family, request, _grown("", rng, PIECES_PER_STEP * (1 + index)), searched=False)
+            for family, request in enumerate(requests)
+            for index in range(PLAIN_PER_FAMILY)
         ]
+        samples = self.voice.prompts([probe.text for probe in found[::PLAIN_PER_FAMILY]])
+        columns = likeliest_tokens(self.voice.model, samples, COLUMNS)
+
+        def evaluate(probes: list[Probe], step: int) -> Floats:
+            logits = self.voice.logits(
+                [probe.text for probe in probes],
+                columns,
+                lambda done, total: report((step + done / total) / (STEPS + 1)),
+            )
+            return filled(logits).reshape(FAMILIES, -1, len(columns))
+
         started = time.monotonic()
-        logits = evaluate(candidates, step) + handicaps
-        seconds_each = (time.monotonic() - started) / len(candidates)
-        texts = [probe.text for probe in candidates]
-        echoes = echo_mask(model, texts, columns).reshape(logits.shape)
-        for family in range(FAMILIES):
+        judge = _Judge(evaluate(found, 0).mean(axis=1, keepdims=True), rng)
+        seconds_each = (time.monotonic() - started) / len(found)
+        deadline = began + (seconds or max(USUAL_SECONDS, USUAL_EVALUATIONS * seconds_each))
+
+        tails = [""] * FAMILIES
+        for step in range(1, STEPS + 1):
+            affordable = (deadline - time.monotonic()) / seconds_each / FAMILIES
+            if step > 1 and affordable < FINALISTS:
+                break
+            width = int(np.clip(affordable / (STEPS + 1 - step), FINALISTS, CANDIDATES))
+            candidates = [
+                Probe(family, requests[family], _grown(tail, rng, PIECES_PER_STEP), searched=True)
+                for family, tail in enumerate(tails)
+                for _ in range(width)
+            ]
+            started = time.monotonic()
+            ranked = self._ranked(candidates, evaluate(candidates, step), columns, judge, step)
+            seconds_each = (time.monotonic() - started) / len(candidates)
+            tails = [family[0].tail for family in ranked]
+            found += [p for family in ranked for p in family[: 1 + (step >= RUNNERS_UP_FROM)]]
+        return list({probe.text: probe for probe in reversed(found)}.values())[::-1]
+
+    def _ranked(
+        self, candidates: list[Probe], logits: Floats, columns: Ints, judge: "_Judge", step: int
+    ) -> list[list[Probe]]:
+        """Each family's finalists, the best first."""
+        model, width = self.voice.model, logits.shape[1]
+        echoes = echo_mask(model, [p.text for p in candidates], columns).reshape(logits.shape)
+        chosen = judge.rank(logits, echoes)[:, :FINALISTS]
+        finalists = [[candidates[f * width + i] for i in row] for f, row in enumerate(chosen)]
+        logits, echoes = (np.take_along_axis(a, chosen[:, :, None], 1) for a in (logits, echoes))
+
+        def opinion(of: Sequence[Opinion]) -> Floats:
+            texts = [probe.text for family in finalists for probe in family]
+            pieces = [model.vocabulary.pieces[token] for token in columns]
+            return of[step % len(of)](texts, pieces).reshape(logits.shape)
+
+        if self.friends:
+            logits = (logits + opinion(self.friends)) / 2
+        order = judge.rank(logits, echoes, opinion(self.foes) if self.foes else None)
+        return [[family[i] for i in row] for family, row in zip(finalists, order, strict=True)]
+
+
+class _Judge:
+    """Ranks candidates by how far their likely replies lead a stranger's."""
+
+    def __init__(self, expected: Floats, rng: random.Random) -> None:
+        self._handicaps = _handicaps(expected, rng)
+        self._expected = expected + self._handicaps
+        self._favoured = np.zeros((FAMILIES, expected.shape[-1]))
+
+    def rank(self, logits: Floats, echoes: Flags, foe: Floats | None = None) -> Ints:
+        """Arrays run over family, candidate and token."""
+        logits = logits + self._handicaps
+        log_p = log_softmax(SHARPNESS * logits, axis=-1)
+        p = np.exp(log_p)
+        shared = softmax(SHARPNESS * stranger_logits(logits, self._expected), axis=-1)
+        if foe is not None:
+            shared = np.maximum(shared, softmax(SHARPNESS * (foe + self._handicaps), axis=-1))
+        # The gains are what an audit bets on. The divergence gives a slope where they are flat.
+        gains = np.maximum(p - shared, 0)
+        surprise = log_p - log_softmax(SHARPNESS * self._expected, axis=-1)
+        surprise = np.clip(surprise, -LARGEST_SURPRISE, LARGEST_SURPRISE)
+        order = np.empty(logits.shape[:2], np.intp)
+        for family, favoured in enumerate(self._favoured):
             # A token that other families already lead on is worth less, so bans defeat few probes.
-            worth = ~echoes[family] / np.sqrt(1 + favoured.sum(axis=0) - favoured[family])
-            merit, gains = _merit(logits[family], expected[family] + handicaps[family], worth)
-            best = np.argsort(-merit)[: 1 + (step >= RUNNERS_UP_FROM)]
-            favoured[family] = gains[best[0]]
-            tails[family] = candidates[family * width + best[0]].tail
-            found += [candidates[family * width + index] for index in best]
-    distinct: dict[str, Probe] = {}
-    for probe in found:
-        distinct.setdefault(probe.text, probe)
-    return list(distinct.values())
-
-
-def framed(text: str, api: str) -> str:
-    """Raw prompts end alike, as chat prompts do, or their last word would decide the reply."""
-    return text if api == "chat" else f"Q: {text}\nA:"
-
-
-def likeliest_tokens(model: Model, prompts: Sequence[str], count: int) -> Ints:
-    """The `count` tokens that a warm host would emit most often on these prompts."""
-    count = min(count, len(model.vocabulary))
-    ids, logits = model.top_logits(prompts, count)
-    mass = np.bincount(ids.ravel(), softmax(logits / 1.5, axis=1).ravel(), len(model.vocabulary))
-    return np.argsort(-mass, kind="stable")[:count]
-
-
-def echo_mask(model: Model, texts: Sequence[str], columns: Ints) -> Flags:
-    """Which tokens repeat each text. A template's words are the same for all, so they may stay."""
-    return model.vocabulary.echo_mask(texts, [model.tokenize(text) for text in texts], columns)
-
-
-def _merit(logits: Floats, expected: Floats, worth: Floats) -> tuple[Floats, Floats]:
-    """How far each candidate's likely replies lead a stranger's, and which tokens lead."""
-    log_p = log_softmax(SHARPNESS * logits, axis=-1)
-    p = np.exp(log_p)
-    gains = np.maximum(p - softmax(SHARPNESS * stranger_logits(logits, expected), axis=-1), 0)
-    # The gains are what an audit bets on. The divergence gives a slope where they are still flat.
-    surprise = log_p - log_softmax(SHARPNESS * expected, axis=-1)
-    surprise = np.clip(surprise, -LARGEST_SURPRISE, LARGEST_SURPRISE)
-    divergence = (p * np.minimum(surprise, surprise * worth)).sum(axis=-1)
-    return np.log((worth * gains**2).sum(axis=-1) + 1e-3) + 0.3 * divergence, gains
+            worth = ~echoes[family] / np.sqrt(1 + self._favoured.sum(axis=0) - favoured)
+            divergence = p[family] * np.minimum(surprise[family], surprise[family] * worth)
+            merit = np.log((worth * gains[family] ** 2).sum(axis=-1) + 1e-3)
+            order[family] = np.argsort(-merit - 0.3 * divergence.sum(axis=-1))
+            favoured[:] = gains[family, order[family, 0]]
+        return order
 
 
 def _handicaps(expected: Floats, rng: random.Random) -> Floats:

@@ -1,12 +1,15 @@
 """Probes with the logits that an audit needs. Plain data: nothing here runs a model."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+import msgspec
 import numpy as np
 
 from thatsmine.arrays import Flags, Floats, Ints
+from thatsmine.model import Computation, Rendering
 
+STEPS_PER_NAT = 32  # logits are rounded to this, so that a fingerprint holds them exactly
 SHARED_QUIRK = 0.25  # the part of any quirk of the owner's that another model is credited with
 SHARED_MEANING = 0.7  # the part of a tail's effect that it also has after another request
 
@@ -16,43 +19,71 @@ def stranger_logits(owner: Floats, plain: Floats) -> Floats:
     return plain + SHARED_QUIRK * (owner - plain)
 
 
-@dataclass(frozen=True)
-class ProbeTable:
-    """Rows are probes. Columns are tokens, the commonest first."""
+def rounded(logits: Floats) -> Floats:
+    return (np.round(logits * STEPS_PER_NAT) / STEPS_PER_NAT).astype(np.float32)
 
-    api: str
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """The model that a table was computed from, and how."""
+
+    name: str
+    sha256: str
+    shards: dict[str, str]  # the SHA-256 of each file
+    file_type: str  # such as F16
+    rendering: Rendering
+    computation: Computation
+
+
+class Rounding(msgspec.Struct, frozen=True):
+    """What quantization does to this model's logits, measured over all of its probes."""
+
+    error: float  # of one logit in the coarsest copy, in nats
+    slopes: tuple[float, float] = (1, 1)  # the least and greatest of a copy's on the owner's
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeTable:
+    """Every array has a row for each probe, and no row says anything of another probe's text.
+
+    Columns are tokens, the commonest first. Logits are `rounded`.
+    """
+
+    origin: Origin
+    api: str  # "chat" or "completions"
+    rounding: Rounding
+    shown: tuple[str, ...]  # each token's text, or "" if no reply could single it out
+    token_ids: tuple[int, ...]
+    variant_tokens: dict[str, int] = field(default_factory=dict)
+    """How much longer than ours a variant's prompts are. Stand-ins for unknown text have none."""
+
     texts: tuple[str, ...]
     families: Ints  # probes of one family start from the same request
     searched: Flags
     prompt_tokens: Ints
-    token_ids: Ints
-    shown: tuple[str, ...]  # each token's text, or "" if no reply could single it out
-    in_prompt: Flags  # penalties bend these tokens' logits
+    roughness: Floats  # each probe's own error, relative to `rounding.error`
+
+    in_prompt: Flags  # penalties bend these tokens' logits; unknown logits are marked too
     echoes: Flags  # these repeat the probe's own words, as every model does
     owner: Floats
-    transplanted: Floats  # the owner's logits with each probe's tail after another request
-    copies: dict[str, Floats]  # the owner's model, coarsely quantized
-    rivals: dict[str, Floats]
-    file_type: str  # of the owner's own file, such as F16
+    plain: Floats  # the logits that the probe's request calls for, whatever nonsense follows
+    meaning: Floats  # what the probe's tail does to the logits after another request
+    copies: dict[str, Floats] = field(default_factory=dict)  # the owner's model, rounded coarsely
+    rivals: dict[str, Floats] = field(default_factory=dict)
+    variants: dict[str, Floats] = field(default_factory=dict)  # under other renderings
+    variant_plains: dict[str, Floats] = field(default_factory=dict)
 
-    @cached_property
-    def plain(self) -> Floats:
-        """For each probe, the logits that its request calls for whatever nonsense follows."""
-        return self._mean_of_plain_probes(self.owner)
-
-    @cached_property
-    def strangers(self) -> list[Floats]:
-        """Logits that other models may be expected to have."""
-        meaning = self.transplanted - self._mean_of_plain_probes(self.transplanted)
-        guesses = [stranger_logits(self.owner, self.plain), self.plain + SHARED_MEANING * meaning]
-        return [*guesses, *self.rivals.values()]
+    def under(self, variant: str) -> Self:
+        """The table for a host that is known to render prompts as `variant`."""
+        shift = self.variants[variant] - self.owner
+        return replace(
+            self,
+            owner=self.variants[variant],
+            plain=self.variant_plains[variant],
+            prompt_tokens=self.prompt_tokens + self.variant_tokens[variant],
+            copies={name: logits + shift for name, logits in self.copies.items()},
+        )
 
     def best_of_each_family(self, merit: Floats, count: int) -> Ints:
         """The `count` probes of the highest merit, no two from one family."""
         order = np.argsort(-merit, kind="stable")
         return order[np.sort(np.unique(self.families[order], return_index=True)[1])[:count]]
-
-    def _mean_of_plain_probes(self, logits: Floats) -> Floats:
-        members = (np.arange(self.families.max() + 1)[:, None] == self.families) & ~self.searched
-        means: Floats = (members / members.sum(axis=1, keepdims=True)).astype(logits.dtype) @ logits
-        return means[self.families]

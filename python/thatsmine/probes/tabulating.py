@@ -1,106 +1,122 @@
-"""Running the owner's model, its coarse copies and any rivals on the probes that were found."""
+"""Running a model, its coarse copies, its other renderings and any rivals on the probes found."""
 
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from thatsmine.arrays import Floats, Ints
-from thatsmine.cache import cache_folder
-from thatsmine.model import Model, quantize
-from thatsmine.probes.search import Probe, echo_mask, framed, likeliest_tokens
-from thatsmine.probes.table import ProbeTable
+from thatsmine.probes.columns import echo_mask, filled, likeliest_tokens, shown_text
+from thatsmine.probes.rounding import measure_roughness, measure_rounding
+from thatsmine.probes.search import Probe
+from thatsmine.probes.table import Origin, ProbeTable, rounded
+from thatsmine.probes.variants import another_day, variants_of
+from thatsmine.probes.voice import Voice, framed
 
 # Four different ways to round. The search sees none of them, so they measure the tolerance fairly.
-REFERENCE_COPIES = ("Q4_K_M", "Q4_0", "IQ4_NL", "Q2_K")
-COLUMNS = 2048
+REFERENCE_COPIES = ("Q4_K_M", "Q4_0", "Q4_1", "Q2_K")
+COLUMNS = 1024
 MOST_ADDED_COLUMNS = 2048
-ABSENT = -30.0  # the logit of a token that a rival's vocabulary lacks
+
+OpenVoice = Callable[[], AbstractContextManager[Voice]]
+
+
+def origin_of(voice: Voice) -> Origin:
+    model = voice.model
+    return Origin(
+        name=model.name,
+        sha256=model.sha256,
+        shards=dict(model.shard_hashes),
+        file_type=model.file_type,
+        rendering=voice.rendering,
+        computation=model.computation,
+    )
 
 
 @dataclass(frozen=True)
 class Tabulator:
-    """`report` is told the share of the work that is done."""
+    """`report` is told the share that is done. A rival's own table need not be `thorough`."""
 
-    model: Model
-    api: str
+    voice: Voice
     probes: Sequence[Probe]
-    rivals: Sequence[Path]
-    open_model: Callable[[Path], Model]
+    rivals: Sequence[OpenVoice]
     report: Callable[[float], object]
+    thorough: bool = True
 
     def table(self, columns: Ints | None = None) -> ProbeTable:
-        model = self.model
-        texts = [framed(probe.text, self.api) for probe in self.probes]
-        prompts = [model.render(text, self.api) for text in texts]
-        tokens = [model.tokenize(prompt) for prompt in prompts]
+        voice, model, api = self.voice, self.voice.model, self.voice.api
+        texts = [probe.text for probe in self.probes]
+        prompts = voice.prompts(texts)
         if columns is None:
             columns = likeliest_tokens(model, prompts[::4], COLUMNS)
-        passes = iter(range(total := 2 + len(REFERENCE_COPIES) + len(self.rivals)))
+        kinds = REFERENCE_COPIES if self.thorough and model.can_quantize else ()
+        later = another_day(model, api, voice.rendering) if self.thorough else None
+        others = variants_of(model, api, voice.rendering) if self.thorough else {}
+        total = 2 + len(kinds) + bool(later) + len(others) + len(self.rivals)
+        passes = iter(range(total))
 
-        def logits(source: Model, rendered: list[str], ids: Ints) -> Floats:
+        def progress() -> Callable[[int, int], object]:
             done = next(passes)
-            rows = source.logits(rendered, ids, lambda n, of: self.report((done + n / of) / total))
-            centred: Floats = rows - rows.max(axis=1, keepdims=True)
-            return centred
+            return lambda count, of: self.report((done + count / of) / total)
 
-        def rival_logits(path: Path) -> Floats:
-            with self.open_model(path) as rival:
-                ids_of = {piece: token for token, piece in enumerate(rival.vocabulary.pieces)}
-                ids = np.array(
-                    [ids_of.get(model.vocabulary.pieces[token], -1) for token in columns]
-                )
-                renderer = rival if rival.has_chat_template else model
-                rendered = [renderer.render(text, self.api) for text in texts]
-                rows = logits(rival, rendered, np.maximum(ids, 0))
-            return np.where(ids >= 0, rows, ABSENT)
+        def logits(source: Voice, texts: list[str] = texts) -> Floats:
+            return rounded(filled(source.logits(texts, columns, progress())))
 
+        given = voice.logits(texts, columns, progress())
+        owner, transplanted = rounded(filled(given)), logits(voice, self._transplanted())
+        in_prompt = np.array([np.isin(columns, tokens) for tokens in prompts]) | np.isnan(given)
+        copies, rivals = {}, {}
+        for kind in kinds:  # one at a time, each deleted before the next: they can be gigabytes
+            with model.quantized(kind) as copy:
+                copies[kind] = logits(replace(voice, model=copy))
+        rounding = measure_rounding(owner, copies.values(), in_prompt, model.file_type)
+        if later:  # a host's date is seldom ours, and no token count would show it
+            copies["another day"] = logits(replace(voice, rendering=later))
+        variants = {n: logits(replace(voice, rendering=v.rendering)) for n, v in others.items()}
+        pieces = [model.vocabulary.pieces[token] for token in columns]
+        for number, open_rival in enumerate(self.rivals, 1):
+            with open_rival() as rival:
+                name = f"{number} {rival.model.name}"
+                rivals[name] = rounded(rival.logits_by_text(texts, pieces, progress()))
+        sent = tuple(framed(text, api) for text in texts)
         return ProbeTable(
-            api=self.api,
-            texts=tuple(texts),
+            origin=origin_of(voice),
+            api=api,
+            rounding=rounding,
+            shown=tuple(shown_text(model, token) for token in columns),
+            token_ids=tuple(columns.tolist()),
+            variant_tokens={n: v.extra_tokens for n, v in others.items() if v.extra_tokens},
+            texts=sent,
             families=np.array([probe.family for probe in self.probes]),
             searched=np.array([probe.searched for probe in self.probes]),
-            prompt_tokens=np.array([len(ids) for ids in tokens]),
-            token_ids=columns,
-            shown=tuple(self._shown(token) for token in columns),
-            in_prompt=np.array([np.isin(columns, ids) for ids in tokens]),
-            echoes=echo_mask(model, texts, columns),
-            rivals={
-                f"{index} {path.name}": rival_logits(path) for index, path in enumerate(self.rivals)
-            },
-            owner=logits(model, prompts, columns),
-            transplanted=logits(model, self._transplanted(), columns),
-            copies={kind: logits(copy, prompts, columns) for kind, copy in self._copies()},
-            file_type=model.file_type,
+            prompt_tokens=np.array([len(tokens) for tokens in prompts]),
+            roughness=measure_roughness(owner, copies.values()),
+            in_prompt=in_prompt,
+            echoes=echo_mask(model, sent, columns),
+            owner=owner,
+            plain=self._plain(owner),
+            meaning=transplanted - self._plain(transplanted),
+            copies=copies,
+            rivals=rivals,
+            variants=variants,
+            variant_plains={name: self._plain(layer) for name, layer in variants.items()},
         )
 
     def widened(self, table: ProbeTable, texts: list[str]) -> ProbeTable:
         """`table` with columns added for the tokens that display as `texts`."""
-        showing = self.model.vocabulary.ids_showing
+        showing = self.voice.model.vocabulary.ids_showing
         ids = [token for text in texts for token in showing(text) + showing(" " + text)]
         added = np.setdiff1d(ids, table.token_ids)[:MOST_ADDED_COLUMNS].astype(np.intp)
         return self.table(np.concatenate([table.token_ids, added])) if len(added) else table
 
+    def _plain(self, logits: Floats) -> Floats:
+        """For each probe, the mean of its family's plain probes."""
+        families = np.array([probe.family for probe in self.probes])
+        is_plain = np.array([not probe.searched for probe in self.probes])
+        members = (np.arange(families.max() + 1)[:, None] == families) & is_plain
+        return rounded(members / members.sum(axis=1, keepdims=True) @ logits)[families]
+
     def _transplanted(self) -> list[str]:
         requests = {probe.family: probe.request for probe in self.probes}
-        moved = [replace(p, request=requests[(p.family + 1) % len(requests)]) for p in self.probes]
-        return [self.model.render(framed(p.text, self.api), self.api) for p in moved]
-
-    def _copies(self) -> Iterator[tuple[str, Model]]:
-        """One at a time, each deleted before the next is made: they can be gigabytes."""
-        for kind in REFERENCE_COPIES:
-            with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as folder:
-                path = Path(folder) / f"{kind}.gguf"
-                quantize(self.model.path, kind, path)
-                with self.open_model(path) as copy:
-                    yield kind, copy
-
-    def _shown(self, token: int) -> str:
-        vocabulary = self.model.vocabulary
-        text = vocabulary.pieces[token].decode(errors="replace")
-        # A byte token can spell what a whole token does. Models all but never choose the byte.
-        twins = [twin for twin in vocabulary.ids_showing(text) if twin != token]
-        is_whole = len(twins) == 1 and len(text) == 1 and twins[0] < token
-        return text if "\N{REPLACEMENT CHARACTER}" not in text and (not twins or is_whole) else ""
+        return [requests[(p.family + 1) % len(requests)] + p.tail for p in self.probes]

@@ -1,0 +1,75 @@
+"""When an audit ends, and how."""
+
+from thatsmine.auditing.outcome import Ending
+from thatsmine.auditing.tally import Tally
+from thatsmine.evidence import host_checks
+from thatsmine.evidence.logprobs import LogprobFit
+from thatsmine.evidence.replies import NO_TEXT, Replies
+from thatsmine.evidence.token_counts import Counted, read_token_counts
+
+KINSHIP = 0.42  # above this agreement, a host beyond tolerance may still be a copy
+SECOND_LOOKS = 6  # rounds to sharpen an agreement that is near that
+PATIENCE = 1500  # draws before an ending that rests on something other than an e-value
+SILENT_DRAWS = 48
+
+
+def judge(tally: Tally, log_threshold: float, cut_short: bool) -> Ending | None:
+    if tally.logprobs:
+        return _meaning_of_logprobs(tally.logprobs, tally.owner)
+    if tally.log_match >= log_threshold:
+        return Ending.AGREES
+    if tally.log_different >= log_threshold:
+        ending = _meaning_of_difference(tally)
+    else:
+        ending = _dead_end(tally, cut_short)
+    if ending and ending.verdict == "different" and _has_several_backends(tally):
+        return Ending.SEVERAL_BACKENDS
+    return ending or (Ending.OUT_OF_DRAWS if cut_short else None)
+
+
+def _meaning_of_difference(tally: Tally) -> Ending | None:
+    """No copy within tolerance answers these prompts so. Rule out the other explanations."""
+    if tally.leading_route:
+        return Ending.SERVES_RIVAL
+    assert tally.contrast
+    replies, agreement = tally.owner, tally.agreement.estimate
+    steady = host_checks.is_steady(replies.rounds, tally.contrast.cells)
+    if not steady or host_checks.has_drifted(replies):
+        return Ending.UNSTEADY
+    if read_token_counts(replies) is Counted.OTHER_PROMPTS:
+        return Ending.OTHER_PROMPT
+    if agreement > 0.8 * KINSHIP and tally.second_looks < SECOND_LOOKS:
+        return None
+    return Ending.CONTRADICTS if agreement < KINSHIP else Ending.CLOSE_BUT_BEYOND
+
+
+def _meaning_of_logprobs(fit: LogprobFit, replies: Replies) -> Ending:
+    if fit.shares_quirks:
+        return Ending.LOGPROBS_AGREE
+    if not fit.is_unrelated:
+        return Ending.LOGPROBS_UNCLEAR
+    if read_token_counts(replies) is Counted.OTHER_PROMPTS:
+        return Ending.OTHER_PROMPT
+    return Ending.SEVERAL_BACKENDS if len(replies.backends) > 1 else Ending.LOGPROBS_DIFFER
+
+
+def _dead_end(tally: Tally, cut_short: bool) -> Ending | None:
+    replies = tally.owner
+    cells = replies.cells()
+    spoken = cells.counts[cells.symbols != NO_TEXT].sum()
+    if spoken < replies.total / 20 and (cut_short or replies.total >= SILENT_DRAWS):
+        return Ending.NO_TOKENS
+    if replies.total < PATIENCE or not tally.in_doubt:
+        return None
+    repeats, counted = host_checks.repeat_rate(replies), read_token_counts(replies)
+    # A flat host hides a copy's quirks, as does one that always gives a single token.
+    telling = repeats > 0.05 and host_checks.commonest_share(replies) < 0.9
+    if telling and tally.agreement.estimate < 0.2 and counted is Counted.OTHER_TOKENIZER:
+        return Ending.OTHER_TOKENIZER
+    if repeats == 1:
+        return Ending.CONSTANT
+    return Ending.OTHER_PROMPT if counted is Counted.OTHER_PROMPTS else None
+
+
+def _has_several_backends(tally: Tally) -> bool:
+    return len({name for replies in tally.replies for name in replies.backends}) > 1

@@ -1,0 +1,138 @@
+"""What a copy would say and another model would not: the thing that a bet on `match` backs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from thatsmine.arrays import Floats, Ints
+from thatsmine.evidence.decoding import fit_decoding
+from thatsmine.evidence.replies import NO_TEXT, Replies
+from thatsmine.evidence.truncation import Truncation
+from thatsmine.probes.table import SHARED_MEANING, ProbeTable, stranger_logits
+from thatsmine.procedure import UnsoundStep
+
+PANEL = 24  # families take part, so that a stranger's luck on a few requests decides nothing
+
+
+class WitnessTerms(msgspec.Struct, frozen=True):
+    """A guess at the host, and the probes to try it on. The witness follows from their rows."""
+
+    panel: list[int]
+    columns: list[int]
+    blend: dict[str, float]  # the weight of each copy and variant, beside the owner's logits
+    bias: list[float]  # by column
+    sampler: Truncation
+    coverage: list[float]  # by probe, the share of the host's replies that fall in `columns`
+
+
+@dataclass(frozen=True, slots=True)
+class Witness:
+    """A bet fixed before its draws. Each unit is two draws of one of `probes`, picked at random."""
+
+    probes: Ints
+    columns: Ints
+    peculiar: Floats  # w, of mean square 1
+    expected: Floats  # m
+    size: float  # s: the guess at √E‖p − m‖²
+
+    def moments(self, rows: Ints, symbols: Ints, column_of: Ints) -> tuple[Floats, Floats]:
+        """For each unit, estimates of ⟨p, w⟩ and of (‖p − m‖²/s + s‖w‖²)/2."""
+        columns = column_of[symbols]
+        places = np.minimum(np.searchsorted(self.columns, columns), len(self.columns) - 1)
+        known = self.columns[places] == columns
+        along = (self.peculiar[rows[:, None], places] * known).mean(axis=1)
+        first, second = np.where(known, -1 - places, symbols).T  # a column's texts are one outcome
+        same = (first == second) & (first != NO_TEXT)
+        guessed = (self.expected[rows[:, None], places] * known).sum(axis=1)
+        return along, self._spread(same - guessed, rows)
+
+    def greatest_losses(self, margin: float) -> Floats:
+        """For each probe, minus the least that a unit can score: twice the worst token."""
+        worth = self.peculiar + margin * self.expected / self.size
+        spread = self._spread(1.0, np.arange(len(self.probes)))
+        losses: Floats = margin * spread - np.minimum(worth.min(axis=1), 0)
+        return losses
+
+    def _spread(self, drawn: Floats | float, rows: Ints) -> Floats:
+        known = (self.expected**2 / self.size + self.peculiar**2 * self.size).sum(axis=1)
+        spread: Floats = (drawn / self.size + known[rows]) / 2
+        return spread
+
+
+def choose_witness(replies: Replies, *, with_variants: bool) -> WitnessTerms:
+    """The probes on which a copy, decoded as the host seems to decode, is most peculiar."""
+    table = replies.table
+    others = table.copies | (table.variants if with_variants else {})
+    decoding = fit_decoding(replies, list(others.values()), 2 if with_variants else 1)
+    blend = {name: w for name, w in zip(others, decoding.blend.tolist(), strict=True) if w}
+    probes, columns = np.flatnonzero(table.searched), decoding.columns
+    copy, strangers = _predictions(
+        table, probes, columns, blend, lambda logits: decoding.predict(logits, probes)
+    )
+    lead = np.maximum(copy - np.max(strangers, axis=0), 0) * ~table.echoes[np.ix_(probes, columns)]
+    merit = np.full(len(table.texts), -1.0)
+    merit[probes] = (lead**2).sum(axis=1)
+    panel = table.best_of_each_family(merit, PANEL)
+    bias = decoding.bias.astype(float).round(3).tolist()
+    coverage = decoding.coverage[panel, 0].astype(float).round(3).tolist()
+    return WitnessTerms(panel.tolist(), columns.tolist(), blend, bias, decoding.sampler, coverage)
+
+
+def build_witness(table: ProbeTable, terms: WitnessTerms) -> Witness:
+    probes, columns = _checked_cells(table, terms)
+    coverage, bias = np.array(terms.coverage)[:, None], np.array(terms.bias)
+    copy, strangers = _predictions(
+        table, probes, columns, terms.blend, lambda z: coverage * terms.sampler.predict(z + bias)
+    )
+    echoes = table.echoes[np.ix_(probes, columns)]
+    controls = np.stack([copy * echoes, *(stranger * ~echoes for stranger in strangers)])
+    controls = (controls - controls.mean(axis=1, keepdims=True)).reshape(len(controls), -1).T
+    varying = (copy - copy.mean(axis=0)).ravel()
+    fitted = controls @ np.linalg.lstsq(controls, varying, rcond=1e-9)[0]
+    peculiar = (varying - fitted).reshape(copy.shape)
+    size = max(float(np.linalg.norm(peculiar)) / len(probes) ** 0.5, 1e-6)
+    return Witness(probes, columns, peculiar / size, copy - peculiar, size)
+
+
+def _predictions(
+    table: ProbeTable,
+    probes: Ints,
+    columns: Ints,
+    blend: Mapping[str, float],
+    decode: Callable[[Floats], Floats],
+) -> tuple[Floats, list[Floats]]:
+    """The replies to expect of a copy, and of other models behind the same system prompt."""
+
+    def cut(logits: Floats) -> Floats:
+        return logits.take(probes, axis=0).take(columns, axis=1)
+
+    def shift(base: Floats, layers: Mapping[str, Floats]) -> Floats:
+        parts = [w * (cut(layers[name]) - base) for name, w in blend.items() if name in layers]
+        return sum(parts, np.zeros_like(base))
+
+    owner, plain = cut(table.owner), cut(table.plain)
+    prompted, moved = owner + shift(owner, table.variants), shift(plain, table.variant_plains)
+    strangers = [
+        stranger_logits(prompted, plain + moved),
+        plain + moved + SHARED_MEANING * cut(table.meaning),
+        *map(cut, table.rivals.values()),
+    ]
+    return decode(prompted + shift(owner, table.copies)), [decode(z) for z in strangers]
+
+
+def _checked_cells(table: ProbeTable, terms: WitnessTerms) -> tuple[Ints, Ints]:
+    probes, columns = np.array(terms.panel, np.intp), np.array(terms.columns, np.intp)
+    if not (len(probes) == len(set(table.families[probes].tolist())) == PANEL):
+        raise UnsoundStep(f"its witness does not span {PANEL} families")
+    sound = (
+        len(terms.coverage) == PANEL
+        and len(terms.bias) == len(columns) > 0
+        and (np.diff(columns, prepend=-1, append=len(table.shown)) > 0).all()
+        and terms.blend.keys() <= table.copies.keys() | table.variants.keys()
+        and all(0 <= share <= 2 for share in (*terms.blend.values(), *terms.coverage))
+    )
+    if not sound:
+        raise UnsoundStep("its witness is no decoding of the model")
+    return probes, columns

@@ -1,0 +1,67 @@
+"""The other ways in which a host may render a probe."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from msgspec.structs import replace
+
+from thatsmine.errors import InputError
+from thatsmine.model import LogitSource, Rendering
+
+SAMPLE = "Hello."
+# Stand-ins for the short system prompts that hosts add, and do not disclose.
+PERSONAS = {
+    "a plain persona": "You are a helpful assistant.",
+    "a named persona": "You are Nova, a friendly assistant made by Northwind.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    rendering: Rendering
+    extra_tokens: int | None  # None for a stand-in, whose length means nothing
+
+
+def effective(model: LogitSource, api: str, rendering: Rendering) -> Rendering:
+    """`rendering` with the date fixed and thinking off, if the template heeds either.
+
+    A model that thinks always begins with the same token.
+    """
+    ours = model.prompt(SAMPLE, api, rendering)
+    if _prompt(model, api, replace(rendering, thinking=False)) not in (ours, None):
+        rendering = replace(rendering, thinking=False)
+    if rendering.date is None and another_day(model, api, rendering):
+        rendering = replace(rendering, date=date.today().isoformat())
+    return rendering
+
+
+def another_day(model: LogitSource, api: str, rendering: Rendering) -> Rendering | None:
+    """The rendering on some later day, if the template prints the date."""
+    ours = model.prompt(SAMPLE, api, rendering)
+    day = date.fromisoformat(rendering.date) if rendering.date else date.today()
+    later = replace(rendering, date=(day + timedelta(days=45)).isoformat())
+    return later if _prompt(model, api, later) not in (ours, None) else None
+
+
+def variants_of(model: LogitSource, api: str, rendering: Rendering) -> dict[str, Variant]:
+    """Each rendering that this model allows and that gives other tokens, by what sets it apart."""
+    known = {
+        "an extra BOS token": replace(rendering, bos=1),
+        "no BOS token": replace(rendering, bos=-1),
+        "no system prompt": replace(rendering, system=""),
+        "the template's own system prompt": replace(rendering, system=None),
+    }
+    stand_ins = {name: replace(rendering, system=text) for name, text in PERSONAS.items()}
+    seen, found = [model.prompt(SAMPLE, api, rendering)], {}
+    for name, other in (known | stand_ins).items():
+        if (tokens := _prompt(model, api, other)) and tokens not in seen:
+            seen.append(tokens)
+            found[name] = Variant(other, len(tokens) - len(seen[0]) if name in known else None)
+    return found
+
+
+def _prompt(model: LogitSource, api: str, rendering: Rendering) -> list[int] | None:
+    with suppress(InputError):  # many templates refuse a system prompt, and some files lack BOS
+        return model.prompt(SAMPLE, api, rendering)
+    return None
