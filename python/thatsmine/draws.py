@@ -34,7 +34,7 @@ class Answer:
     logprobs: dict[str, float] | None = None
 
 
-class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One request and its reply, with the draws that were read from it. It holds no key."""
 
     ask: int  # its index in the round

@@ -20,12 +20,14 @@ def texts_of(answers):
     return [text for answer in answers for text in answer.texts]
 
 
-def numbering_host(copies=lambda: False):
+def numbering_host(copies=lambda: False, most_n=128):
     """Every draw is a new number, so that a text seen twice is a copy."""
     numbers = map(str, itertools.count())
 
     def reply(body):
         n = body.get("n", 1)
+        if n > most_n:
+            return error(400)
         return completion([next(numbers)] * n if copies() else itertools.islice(numbers, n))
 
     return MockHost(reply)
@@ -85,16 +87,21 @@ def test_an_honoured_n_saves_requests_and_costs_one_draw():
     assert (suspect.learned.most_choices, suspect.learned.copies) == (16, False)
 
 
+def test_a_short_run_of_small_asks_wastes_nothing_and_risks_no_copy():
+    suspect, _ = MockHost(copied_share=0.5).draw(asks(25, 8))
+    assert suspect.draws == suspect.requests == 200
+
+
 def test_an_ignored_n_costs_nothing():
-    host = MockHost(ignores_n=True)
-    suspect, answers = host.draw(asks(5, 16))
+    host = MockHost(ignores_n=True, ignores_seed=True)
+    suspect, answers = host.draw(asks(2, 40))
     assert suspect.draws == suspect.requests == len(texts_of(answers)) == 80
     assert suspect.findings == ("The host ignores `n`, so each draw takes a request.",)
 
 
 @pytest.mark.parametrize(("slots", "found"), [(1, 1), (3, 2), (4, 4), (10, 8)])
 def test_a_refused_n_is_narrowed_to_what_fits(slots, found):
-    host = MockHost(most_n=slots)
+    host = numbering_host(most_n=slots)
     suspect, answers = host.draw(asks(2, 48), concurrency=1)
     sizes = [body.get("n", 1) for body in host.bodies]
     assert sum(n > slots for n in sizes) <= 3
@@ -115,7 +122,7 @@ def test_fewer_choices_than_asked_are_made_up():
 @pytest.mark.parametrize("concurrency", [1, 8])
 def test_copied_choices_count_once_and_cost_little(concurrency):
     host = numbering_host(copies=lambda: True)
-    suspect, answers = host.draw(*[asks(4, 10)] * 5, concurrency=concurrency)
+    suspect, answers = host.draw(*[asks(2, 20)] * 5, concurrency=concurrency)
     assert len(set(texts_of(answers))) == 200
     assert 200 < suspect.draws == host.served <= 200 + FIRST_TRIALS + 200 // DRAWS_PER_TRIAL
     assert "copies" in suspect.findings[0]
@@ -131,7 +138,8 @@ def test_a_host_that_starts_copying_is_soon_distrusted(concurrency):
 
 def test_a_host_that_copies_in_some_replies_is_found_out():
     # Four words, so that honest choices often agree too.
-    suspect, _ = MockHost(copied_share=0.3).draw(*[asks(10, 16)] * 6, concurrency=1)
+    host = MockHost(copied_share=0.3, ignores_seed=True)
+    suspect, _ = host.draw(*[asks(10, 16)] * 6, concurrency=1)
     assert suspect.learned.copies and suspect.learned.most_choices == 1
 
 
@@ -159,9 +167,11 @@ def test_fresh_seeds_cure_a_generator_that_restarts():
 
 
 def test_a_reply_never_decides_its_own_use():
-    script = iter([["a"], ["b"], ["c", "wasted"], ["d", "d", "d"]])
-    _, answers = MockHost(lambda body: completion(next(script))).draw([Ask("p", 6)], concurrency=1)
-    assert answers[0].texts == ("a", "b", "c", "d", "d", "d")
+    script = iter([["a"], ["b"], ["c", "wasted"], ["d"] * 4, *[["e"]] * 3])
+    host = MockHost(lambda body: completion(next(script)))
+    _, answers = host.draw([Ask("p", 10)], concurrency=1)
+    assert [body.get("n", 1) for body in host.bodies[:4]] == [1, 1, 2, 4]
+    assert answers[0].texts == tuple("abcddddeee")
 
 
 @pytest.mark.parametrize("cap", [1, 7, 40, 41, 79])

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import random
 import time
 import warnings
 from collections import Counter
@@ -11,7 +12,7 @@ import pytest
 from aiohttp import web
 from scipy.stats import chisquare
 
-from support.mock_host import WORDS, MockHost, completion, error, failure, prompt_of
+from support.mock_host import LONE_BYTE, WORDS, MockHost, error, failure, prompt_of
 from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
@@ -54,13 +55,12 @@ def test_a_small_round_that_all_fails_is_an_error():
         MockHost(lambda body: error(500)).draw([Ask("p", 1)])
 
 
-@pytest.mark.parametrize("shown", ["HTTP 500", "", "\ufffd", None])
+@pytest.mark.parametrize("shown", ["error", "empty", "replace", "null"])
 def test_a_lone_byte_leaves_the_other_ratios_alone(shown):
-    def reply(body):
-        texts = host.random.choices(["a", "b", shown], [6, 3, 1], k=body.get("n", 1))
-        return error(500) if "HTTP 500" in texts else completion(texts)
+    def sample(asked):
+        return random.Random(asked.seed).choices(["a", "b", LONE_BYTE], [6, 3, 1], k=asked.n), 1
 
-    host = MockHost(reply)
+    host = MockHost(sample=sample, lone_byte=shown)
     suspect, answers = host.draw([Ask(f"prompt {index}", 16) for index in range(60)])
     counts = Counter(text for answer in answers for text in answer.texts)
     assert counts.keys() <= {"a", "b", None} and counts.total() == 960

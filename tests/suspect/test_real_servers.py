@@ -96,8 +96,8 @@ def test_what_n_does_is_found_and_seeded_draws_are_independent(server):
     native = name == "llama-server"
     api = "llama-server" if native else "completions"
     suspect, answer = draw(url, Ask(PROMPT, 64), api=api, concurrency=2)
-    assert suspect.learned.most_choices == (4 if native else 1)
-    assert (suspect.requests < 64) == native
+    assert any("ignores `n`" in finding for finding in suspect.findings) != native
+    assert (suspect.draws > 64) == native  # a trial of `n` costs a draw, if it is honoured
     assert len(Counter(answer.texts)) >= 4
     codes = np.array([answer.texts.index(text) for text in answer.texts])
     # Seeds are fresh on each run. The least p-value is 1e-4, so that is the false alarm rate.

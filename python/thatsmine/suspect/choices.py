@@ -11,10 +11,13 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 MOST_CHOICES = 16
+WORTH_A_TRIAL = 8  # draws wanted for one prompt
+SHORT_RUN = 200  # draws, after which a trial is worth its cost for any prompt
 FIRST_TRIALS = 4
 DRAWS_PER_TRIAL = 50  # one more trial is earned by this many draws
 COPIED_SHARE = 0.3  # of replies, on the host that the test is tuned for
 DOUBT = 10.0  # evidence of copying at which only trials go on
+SUSPICION = 50.0  # at which it is reported
 PROOF = 1000.0  # and at which `n` is given up
 
 
@@ -38,12 +41,12 @@ class ChoicePolicy:
         self._evidence = 1.0
         self._in_flight = 0
         self._trials = 0
-        self._agreeing_trials = 0
+        self._against_chance = 1.0  # the odds against every reply so far agreeing
 
     @property
     def copies(self) -> bool:
-        never_differ = self._agreeing_trials >= FIRST_TRIALS and not self._differed
-        return self._limit > 1 and (never_differ or self._evidence >= DOUBT)
+        odds = self._evidence if self._differed else self._against_chance
+        return self._limit > 1 and odds >= SUSPICION
 
     @property
     def most_choices(self) -> int:
@@ -70,7 +73,7 @@ class ChoicePolicy:
         if self.most_choices > 1:
             n = min(wanted, self._limit, sum(seen.values()))
             plan = Plan(n, n)
-        elif can_waste and not self._in_flight and self._trial_is_due(draws):
+        elif can_waste and not self._in_flight and self._trial_is_due(wanted, draws):
             self._trials += 1
             plan = TRIAL
         else:
@@ -93,14 +96,14 @@ class ChoicePolicy:
             self._lower(len(outcomes), "ignores")
         if len(outcomes) > 1:
             self._weigh(outcomes, list(seen.values()))
-            self._agreeing_trials += plan is TRIAL and outcomes[0] == outcomes[1]
 
     def refused(self, plan: Plan) -> None:
         """Fall back to the next power of two. A refusal costs no draws."""
         self._lower(1 << ((plan.n - 1).bit_length() - 1), "refuses")
 
-    def _trial_is_due(self, draws: int) -> bool:
-        return self._trials < FIRST_TRIALS + draws // DRAWS_PER_TRIAL
+    def _trial_is_due(self, wanted: int, draws: int) -> bool:
+        worth_it = wanted >= WORTH_A_TRIAL or draws >= SHORT_RUN
+        return worth_it and self._trials < FIRST_TRIALS + draws // DRAWS_PER_TRIAL
 
     def _weigh(self, outcomes: Sequence[Hashable], counts: list[int]) -> None:
         """Bet that choices agree more within a reply than among all the draws for its prompt.
@@ -113,6 +116,7 @@ class ChoicePolicy:
         if len(set(outcomes)) == 1:
             chance = sum(math.comb(count, n) for count in counts) / math.comb(sum(counts), n)
             factor += COPIED_SHARE / chance
+            self._against_chance /= chance
         else:
             self._differed = True
         if self._evidence < PROOF:

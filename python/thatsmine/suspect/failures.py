@@ -125,6 +125,9 @@ _BY_STATUS: dict[int, type[Failure]] = {
 _STATUS_BY_NAME = {
     "invalid_request_error": 400,
     "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "overloaded_error": 529,

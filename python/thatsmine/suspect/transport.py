@@ -142,6 +142,6 @@ async def _read(response: aiohttp.ClientResponse, largest: int, until: Enough | 
         body += chunk
         if len(body) > largest:
             raise Garbled(f"sent a reply of more than {largest >> 20} MiB")
-        if until and until(chunk):
+        if (until and until(chunk)) or response.content.at_eof():
             break
     return body.decode(errors="replace")

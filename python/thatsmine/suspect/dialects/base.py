@@ -45,7 +45,7 @@ class Position(msgspec.Struct):
     top_logprobs: list[Likely] | None = None
 
 
-class Choice(msgspec.Struct):
+class Choice(msgspec.Struct, gc=False):
     """What a reply, or one event of a stream, shows of one draw."""
 
     text: str | None = None
@@ -54,7 +54,7 @@ class Choice(msgspec.Struct):
     likely: Sequence[Likely] = ()
 
 
-class Parsed(msgspec.Struct):
+class Parsed(msgspec.Struct, gc=False):
     """A reply or an event. Choices are in the host's numbering."""
 
     choices: Sequence[Choice] = ()
