@@ -13,10 +13,11 @@ def demo() -> None:
     """
     import asyncio
 
-    from thatsmine.cli.display import interval_text, plain_console, print_result, progress_display
+    from thatsmine.cli.display import plain_console, print_result, progress_display
     from thatsmine.demo import hosts
     from thatsmine.demo.models import fetch_gguf
     from thatsmine.model import Model, cached_copy
+    from thatsmine.report.rows import interval_text
 
     console = plain_console()
     console.print(f"You own {hosts.OWNER}. Two hosts may be serving it.")

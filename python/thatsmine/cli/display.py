@@ -8,10 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from thatsmine.auditing.result import AuditResult
 from thatsmine.auditing.run import Progress, Watcher
-from thatsmine.interval import Interval
-from thatsmine.text import printable
+from thatsmine.report.rows import Result, digest
 
 COLOURS = {"match": "green", "different": "red", "inconclusive": "yellow"}
 
@@ -50,51 +48,15 @@ def progress_display() -> Iterator[Watcher]:
         yield show
 
 
-def print_result(result: AuditResult) -> None:
-    console = plain_console()
-    headline = Text(result.verdict.upper(), style=f"bold {COLOURS[result.verdict]}")
-    console.print(headline + Text(f"  {printable(result.model)} at {printable(result.base_url)}"))
-    console.print(printable(result.reason, 2000), style="bold")
+def print_result(result: Result) -> None:
+    console, shown = plain_console(), digest(result)
+    headline = Text(shown.verdict.upper(), style=f"bold {COLOURS[shown.verdict]}")
+    console.print(headline + Text(f"  {shown.subject}"))
+    console.print(shown.reason, style="bold")
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
-    table.add_column()
-    for label, text in _rows(result):
-        table.add_row(label, Text(printable(text, 2000)))
+    table.add_column(overflow="fold")
+    for label, lines in shown.rows.items():
+        table.add_row(label, Text("\n".join(lines)))
     console.print()
     console.print(table)
-
-
-def interval_text(interval: Interval, form: str = ".2f") -> str:
-    return f"{interval.estimate:{form}} (between {interval.low:{form}} and {interval.high:{form}})"
-
-
-def _rows(result: AuditResult) -> Iterator[tuple[str, str]]:
-    if result.next_step:
-        yield "Next step", result.next_step
-    if result.error_rate:
-        yield "Error rate", result.error_rate
-    if agreement := result.agreement:
-        yield (
-            "Agreement",
-            f"about {agreement.estimate:.2f} of 1; a match needs over {agreement.margin:g}",
-        )
-    if result.distance:
-        yield (
-            "Distance",
-            f"{interval_text(result.distance)}; copies lie within {result.tolerance:.2f}",
-        )
-    if result.temperature:
-        yield "Temperature", interval_text(result.temperature)
-    elif result.verdict == "match":
-        yield "Temperature", "not bounded by these replies"
-    for index, (token, bias) in enumerate(result.biases.items()):
-        text = f"{token!r} {interval_text(bias, '+.1f')} beside {result.reference_token!r}"
-        yield "" if index else "Biases", text
-    if result.temperature and not result.biases:
-        yield "Biases", "none stands out"
-    if result.missing_tokens:
-        yield "Never given", f"{', '.join(map(repr, result.missing_tokens))} (banned?)"
-    yield "Cost", f"{result.draws:,} draws in {result.requests:,} requests"
-    for label, sentences in (("Host", result.findings), ("Limits", result.caveats)):
-        for index, sentence in enumerate(sentences):
-            yield "" if index else label, sentence
