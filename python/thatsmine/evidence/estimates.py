@@ -12,6 +12,7 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import expit, logsumexp, softmax
 
 from thatsmine.arrays import Floats, Ints
+from thatsmine.evidence.comparison import Comparison
 from thatsmine.evidence.reading import UNSCORED
 from thatsmine.evidence.refutation import weighted_offsets
 from thatsmine.evidence.replies import Cells, Replies
@@ -38,16 +39,15 @@ class Estimates:
 
 def estimate(replies: Replies, logits: Floats, agreement: float) -> Estimates:
     """`logits` are those of the file, or blend of files, that the host seems to serve."""
-    cells = _busiest_cells(replies)
-    if not len(cells.probes):
+    if not (compared := compare(replies)):
         return Estimates()
+    cells, offsets = compared.cells, compared.offsets
     columns, tokens = np.unique(cells.columns, return_inverse=True)
     known = logits[cells.probes, cells.columns]
     design = np.column_stack([known, np.eye(len(columns))[tokens], np.eye(len(tokens))])
     rng = np.random.default_rng(0)  # the same replies always give the same intervals
     samples = _posterior(design, *_conditioned_draws(replies, cells), rng)
 
-    offsets = weighted_offsets(replies, cells)
     owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
     hosts = samples[:: SAMPLES // 250] @ design.T
     apart = _interval(np.array([distance(owner, offsets.removed_from(host)) for host in hosts]))
@@ -73,6 +73,15 @@ def estimate(replies: Replies, logits: Floats, agreement: float) -> Estimates:
         if max(interval.low, -interval.high) > replies.table.rounding.error * 2**0.5
     }
     return Estimates(apart, allowed, temperature, shown[reference], standing_out)
+
+
+def compare(replies: Replies) -> Comparison | None:
+    """The counts that the estimates come from, unless offsets alone could explain them all."""
+    cells = _busiest_cells(replies)
+    if not len(cells.probes):
+        return None
+    offsets = weighted_offsets(replies, cells)
+    return Comparison(cells, offsets, np.log(cells.counts), 1 / cells.counts)
 
 
 def _busiest_cells(replies: Replies) -> Cells:

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.draws import Answer
+from thatsmine.evidence.comparison import Comparison
 from thatsmine.evidence.reading import UNSCORED
 from thatsmine.evidence.replies import Cells
 from thatsmine.evidence.tolerance import tolerance_on
@@ -28,6 +29,7 @@ class LogprobFit:
     correlation: float = 0.0
     distance: float = 0.0
     tolerance: float = 0.0
+    comparison: Comparison | None = None
 
     @property
     def shares_quirks(self) -> bool:
@@ -69,7 +71,8 @@ def read_logprobs(
     def on_cells(logits: Floats) -> Floats:
         return offsets.removed_from(logits[cells.probes, cells.columns])
 
-    host = offsets.removed_from(np.array(list(given.values()))[cells.symbols])
+    reported = np.array(list(given.values()))[cells.symbols]
+    host = offsets.removed_from(reported)
 
     def correlation(logits: Floats, plain: Floats) -> float:
         shared = np.column_stack([*map(on_cells, (plain, table.meaning, *table.rivals.values()))])
@@ -84,4 +87,5 @@ def read_logprobs(
         max(correlation(*file) for file in files),
         distance(on_cells(table.owner), host),
         tolerance_on(table, cells, offsets),
+        Comparison(cells, offsets, reported, np.zeros(len(reported))),
     )

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import chdtri
 
+from thatsmine.arrays import Floats
 from thatsmine.evidence.replies import Cells, Replies
 from thatsmine.offsets import Offsets, distance
 from thatsmine.probes.table import ProbeTable
@@ -11,15 +12,17 @@ HEADROOM = 1.15  # over the distance of any reference copy on the very same cell
 CHANCE = 0.01  # that independent errors of the measured size exceed the tolerance on some cells
 
 
+def distance_on(table: ProbeTable, logits: Floats, cells: Cells, offsets: Offsets) -> float:
+    """How far another file's `logits` lie from the owner's on these cells."""
+    cut = cells.probes, cells.columns
+    return distance(offsets.removed_from(table.owner[cut]), offsets.removed_from(logits[cut]))
+
+
 def tolerance_on(table: ProbeTable, cells: Cells, offsets: Offsets, room: float = 1) -> float:
     """τ for these cells, whose weights sum to 1. Few cells need more room for bad luck."""
-    owner = offsets.removed_from(table.owner[cells.probes, cells.columns])
-    measured = [
-        distance(owner, offsets.removed_from(logits[cells.probes, cells.columns]))
-        for logits in table.copies.values()
-    ]
+    measured = [distance_on(table, logits, cells, offsets) for logits in table.copies.values()]
     # Satterthwaite's χ² for the squared length of independent errors, less their offsets.
-    spread = (np.eye(len(owner)) - offsets.basis @ offsets.basis.T) * offsets.roots
+    spread = (np.eye(len(cells.probes)) - offsets.basis @ offsets.basis.T) * offsets.roots
     spread *= table.roughness[cells.probes]
     covariance = spread @ spread.T
     mean = float(covariance.trace())

@@ -1,0 +1,15 @@
+"""The host's log-probabilities on the cells from which its distance is estimated."""
+
+from dataclasses import dataclass
+
+from thatsmine.arrays import Floats
+from thatsmine.evidence.replies import Cells
+from thatsmine.offsets import Offsets
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    cells: Cells
+    offsets: Offsets
+    observed: Floats  # known only up to the offsets
+    variances: Floats  # from sampling, so 0 for logprobs
