@@ -75,7 +75,8 @@ def read_logprobs(
     host = offsets.removed_from(reported)
 
     def correlation(logits: Floats, plain: Floats) -> float:
-        shared = np.column_stack([*map(on_cells, (plain, table.meaning, *table.rivals.values()))])
+        controls = plain, table.bare, table.meaning, *table.rivals.values()
+        shared = np.column_stack([on_cells(control) for control in controls])
         both = np.column_stack([host, on_cells(logits)])
         left, right = (both - shared @ np.linalg.lstsq(shared, both)[0]).T
         return float(left @ right / max(np.linalg.norm(left) * np.linalg.norm(right), 1e-9))

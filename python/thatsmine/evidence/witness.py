@@ -116,6 +116,7 @@ def _predictions(
     prompted, moved = owner + shift(owner, table.variants), shift(plain, table.variant_plains)
     strangers = [
         stranger_logits(prompted, plain + moved),
+        cut(table.bare) + moved,
         plain + moved + SHARED_MEANING * cut(table.meaning),
         *map(cut, table.rivals.values()),
     ]

@@ -22,9 +22,10 @@ from thatsmine.probes.voice import Voice
 FAMILIES = 36
 PLAIN_PER_FAMILY = 4
 STEPS = 7
-CANDIDATES = 20  # tried for each family at each step; they share all but their last pieces
+CANDIDATES = 24  # tried for each family at each step; they share all but their last pieces
 FINALISTS = 4  # of those, the ones that other models are asked about
-RUNNERS_UP_FROM = 5  # the step from which the second best finalist is kept too
+FRIENDS_WEIGHT = 0.3
+RUNNERS_UP_FROM = 4  # the step from which the second best finalist is kept too
 PIECES_PER_STEP = 2
 COLUMNS = 512  # the tokens whose logits steer the search
 USUAL_SECONDS = 50.0
@@ -87,8 +88,9 @@ class Search:
             return filled(logits).reshape(FAMILIES, -1, len(columns))
 
         started = time.monotonic()
-        judge = _Judge(evaluate(found, 0).mean(axis=1, keepdims=True), rng)
+        expected = evaluate(found, 0).mean(axis=1, keepdims=True)
         seconds_each = (time.monotonic() - started) / len(found)
+        judge = _Judge(expected, filled(self.voice.logits(requests, columns))[:, None], rng)
         deadline = began + (seconds or max(USUAL_SECONDS, USUAL_EVALUATIONS * seconds_each))
 
         tails = [""] * FAMILIES
@@ -125,7 +127,7 @@ class Search:
             return of[step % len(of)](texts, pieces).reshape(logits.shape)
 
         if self.friends:
-            logits = (logits + opinion(self.friends)) / 2
+            logits = logits + FRIENDS_WEIGHT * (opinion(self.friends) - logits)
         order = judge.rank(logits, echoes, opinion(self.foes) if self.foes else None)
         return [[family[i] for i in row] for family, row in zip(finalists, order, strict=True)]
 
@@ -133,9 +135,10 @@ class Search:
 class _Judge:
     """Ranks candidates by how far their likely replies lead a stranger's."""
 
-    def __init__(self, expected: Floats, rng: random.Random) -> None:
+    def __init__(self, expected: Floats, bare: Floats, rng: random.Random) -> None:
         self._handicaps = _handicaps(expected, rng)
         self._expected = expected + self._handicaps
+        self._undistracted = softmax(SHARPNESS * (bare + self._handicaps), axis=-1)
         self._favoured = np.zeros((FAMILIES, expected.shape[-1]))
 
     def rank(self, logits: Floats, echoes: Flags, foe: Floats | None = None) -> Ints:
@@ -144,11 +147,13 @@ class _Judge:
         log_p = log_softmax(SHARPNESS * logits, axis=-1)
         p = np.exp(log_p)
         shared = softmax(SHARPNESS * stranger_logits(logits, self._expected), axis=-1)
+        shared = np.maximum(shared, self._undistracted)
         if foe is not None:
             shared = np.maximum(shared, softmax(SHARPNESS * (foe + self._handicaps), axis=-1))
         # The gains are what an audit bets on. The divergence gives a slope where they are flat.
         gains = np.maximum(p - shared, 0)
-        surprise = log_p - log_softmax(SHARPNESS * self._expected, axis=-1)
+        usual = (softmax(SHARPNESS * self._expected, axis=-1) + self._undistracted) / 2
+        surprise = log_p - np.log(usual + 1e-30)
         surprise = np.clip(surprise, -LARGEST_SURPRISE, LARGEST_SURPRISE)
         order = np.empty(logits.shape[:2], np.intp)
         for family, favoured in enumerate(self._favoured):

@@ -66,6 +66,7 @@ class ProbeTable:
     echoes: Flags  # these repeat the probe's own words, as every model does
     owner: Floats
     plain: Floats  # the logits that the probe's request calls for, whatever nonsense follows
+    bare: Floats  # those of the request with no tail, which a less distracted model would give
     meaning: Floats  # what the probe's tail does to the logits after another request
     copies: dict[str, Floats] = field(default_factory=dict)  # the owner's model, rounded coarsely
     rivals: dict[str, Floats] = field(default_factory=dict)

@@ -96,6 +96,7 @@ class Tabulator:
             echoes=echo_mask(model, sent, columns),
             owner=owner,
             plain=self._plain(owner),
+            bare=self._bare(columns),
             meaning=transplanted - self._plain(transplanted),
             copies=copies,
             rivals=rivals,
@@ -116,6 +117,10 @@ class Tabulator:
         is_plain = np.array([not probe.searched for probe in self.probes])
         members = (np.arange(families.max() + 1)[:, None] == families) & is_plain
         return rounded(members / members.sum(axis=1, keepdims=True) @ logits)[families]
+
+    def _bare(self, columns: Ints) -> Floats:
+        requests, places = np.unique([p.request for p in self.probes], return_inverse=True)
+        return rounded(filled(self.voice.logits(requests.tolist(), columns)))[places]
 
     def _transplanted(self) -> list[str]:
         requests = {probe.family: probe.request for probe in self.probes}
