@@ -4,6 +4,7 @@ import msgspec
 
 from thatsmine.auditing.outcome import Verdict
 from thatsmine.interval import Interval
+from thatsmine.report.readable import Readable
 
 FORMAT_VERSION = 1
 
@@ -23,7 +24,7 @@ class Standing(msgspec.Struct, frozen=True):
     margin: float
 
 
-class AuditResult(msgspec.Struct, frozen=True, kw_only=True):
+class AuditResult(Readable, frozen=True, kw_only=True):
     """Intervals are at 95%, and None where the replies do not bound the value.
 
     `findings` and token texts can come from the host, so escape them before display.

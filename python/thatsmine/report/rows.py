@@ -1,6 +1,5 @@
 """The labels and figures of a result, worded once for the terminal, notebooks and the report."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from thatsmine.auditing.result import AuditResult
@@ -8,8 +7,8 @@ from thatsmine.interval import Interval
 from thatsmine.text import printable
 
 Result = AuditResult
-Row = tuple[str, tuple[str, ...]]
-"""A label and its lines. A row with no lines is not shown."""
+Rows = dict[str, list[str]]
+"""The lines under each label. A label with none is not shown."""
 
 LONGEST_LINE = 2000
 
@@ -19,9 +18,18 @@ class Digest:
     """All of its text is `printable`."""
 
     verdict: str
-    subject: str
+    model: str
+    endpoint: str
     reason: str
-    rows: dict[str, list[str]]
+    topics: dict[str, Rows]  # the report gives each topic a place of its own
+
+    @property
+    def rows(self) -> Rows:
+        return {label: lines for rows in self.topics.values() for label, lines in rows.items()}
+
+    @property
+    def subject(self) -> str:
+        return f"{self.model} at {self.endpoint}"
 
     def __str__(self) -> str:
         width = max(map(len, self.rows))
@@ -34,42 +42,68 @@ class Digest:
 
 
 def digest(result: Result) -> Digest:
-    rows = {
-        label: [printable(line, LONGEST_LINE) for line in lines]
-        for label, lines in _audit_rows(result)
-        if lines
+    topics = {
+        "verdict": {"Next step": _line(result.next_step), "Error rate": _line(result.error_rate)},
+        **_audit_topics(result),
+        "host": {
+            "Cost": [f"{_counted(result.draws, 'draw')} in {_counted(result.requests, 'request')}"],
+            "Host": list(result.findings),
+        },
+        "limits": {"Limits": list(result.caveats)},
     }
-    subject = f"{printable(result.model)} at {printable(result.base_url)}"
-    return Digest(result.verdict, subject, printable(result.reason, LONGEST_LINE), rows)
+    return Digest(
+        result.verdict,
+        printable(result.model),
+        printable(result.base_url),
+        printable(result.reason, LONGEST_LINE),
+        {topic: tidied(rows) for topic, rows in topics.items()},
+    )
+
+
+def tidied(rows: Rows) -> Rows:
+    """The rows that have something to say, as `printable` text."""
+    shown = {
+        printable(label): [printable(line, LONGEST_LINE) for line in lines if line]
+        for label, lines in rows.items()
+    }
+    return {label: lines for label, lines in shown.items() if lines}
 
 
 def interval_text(interval: Interval, form: str = ".2f") -> str:
     return f"{interval.estimate:{form}} (between {interval.low:{form}} and {interval.high:{form}})"
 
 
-def _audit_rows(result: AuditResult) -> Iterator[Row]:
-    if result.next_step:
-        yield "Next step", (result.next_step,)
-    if result.error_rate:
-        yield "Error rate", (result.error_rate,)
+def _audit_topics(result: AuditResult) -> dict[str, Rows]:
+    topics = {"evidence": {}, "distance": {}, "settings": _settings(result)}
     if agreement := result.agreement:
         needs = f"a match needs over {agreement.margin:g}"
-        yield "Agreement", (f"about {agreement.estimate:.2f} of 1; {needs}",)
+        topics["evidence"]["Agreement"] = [f"about {agreement.estimate:.2f} of 1; {needs}"]
     if result.distance:
         copies = f"copies lie within {result.tolerance:.2f}"
-        yield "Distance", (f"{interval_text(result.distance)}; {copies}",)
-    if result.temperature:
-        yield "Temperature", (interval_text(result.temperature),)
-    elif result.verdict == "match":
-        yield "Temperature", ("not bounded by these replies",)
-    biases = tuple(
+        topics["distance"]["Distance"] = [f"{interval_text(result.distance)}; {copies}"]
+    return topics
+
+
+def _settings(result: AuditResult) -> Rows:
+    rows: Rows = {}
+    biases = [
         f"{token!r} {interval_text(bias, '+.1f')} beside {result.reference_token!r}"
         for token, bias in result.biases.items()
-    )
+    ]
+    if result.temperature:
+        rows["Temperature"] = [interval_text(result.temperature)]
+    elif result.verdict == "match":
+        rows["Temperature"] = ["not bounded by these replies"]
     if biases or result.temperature:
-        yield "Biases", biases or ("none stands out",)
+        rows["Biases"] = biases or ["none stands out"]
     if result.missing_tokens:
-        yield "Never given", (f"{', '.join(map(repr, result.missing_tokens))} (banned?)",)
-    yield "Cost", (f"{result.draws:,} draws in {result.requests:,} requests",)
-    yield "Host", result.findings
-    yield "Limits", result.caveats
+        rows["Never given"] = [f"{', '.join(map(repr, result.missing_tokens))} (banned?)"]
+    return rows
+
+
+def _line(text: str | None) -> list[str]:
+    return [text] if text else []
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,44 @@
+"""What was examined, in enough detail for someone else to examine the same."""
+
+import hashlib
+
+from thatsmine.model import Computation, Rendering
+from thatsmine.probes.table import Origin
+from thatsmine.report.rows import Rows
+
+
+def file_rows(origin: Origin) -> Rows:
+    shards = [f"{name}: {sha256}" for name, sha256 in origin.shards.items()]
+    return {
+        "File type": [origin.file_type],
+        "SHA-256": [origin.sha256],
+        "Shards": shards if len(shards) > 1 else [],
+        "Logits from": _computation(origin.computation),
+        "Prompts": _rendering(origin.rendering) or ["as llama-server renders them by default"],
+    }
+
+
+def _computation(how: Computation) -> list[str]:
+    engine = " ".join(filter(None, (how.engine, how.version, how.backend and f"on {how.backend}")))
+    if how.served_name is None:
+        return [engine]
+    return [
+        f"{engine}, as {how.served_name!r} on the owner's own server",
+        "The hash is that of a local file, and does not prove what that server ran.",
+    ]
+
+
+def _rendering(rendering: Rendering) -> list[str]:
+    system, template = rendering.system, rendering.template
+    departures = {
+        f"system prompt {system!r}": system,
+        "no system prompt": system == "",
+        "an extra BOS token": rendering.bos > 0,
+        "no BOS token": rendering.bos < 0,
+        f"dated {rendering.date}": rendering.date,
+        "thinking off": not rendering.thinking,
+    }
+    lines = [line for line, applies in departures.items() if applies]
+    if template is not None:
+        lines.append(f"a template with SHA-256 {hashlib.sha256(template.encode()).hexdigest()}")
+    return lines
