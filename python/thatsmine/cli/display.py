@@ -11,7 +11,7 @@ from rich.text import Text
 from thatsmine.auditing.run import Progress, Watcher
 from thatsmine.report.rows import Result, digest
 
-COLOURS = {"match": "green", "different": "red", "inconclusive": "yellow"}
+COLOURS = {"good": "green", "bad": "red", "open": "yellow"}
 
 
 class _Console(Console):
@@ -50,7 +50,7 @@ def progress_display() -> Iterator[Watcher]:
 
 def print_result(result: Result) -> None:
     console, shown = plain_console(), digest(result)
-    headline = Text(shown.verdict.upper(), style=f"bold {COLOURS[shown.verdict]}")
+    headline = Text(shown.headline.upper(), style=f"bold {COLOURS[shown.tone]}")
     console.print(headline + Text(f"  {shown.subject}"))
     console.print(shown.reason, style="bold")
     table = Table.grid(padding=(0, 2))

@@ -9,6 +9,7 @@ import numpy as np
 
 from thatsmine import _core
 from thatsmine.arrays import Floats, Ints
+from thatsmine.evidence.forecasts import Forecasts
 from thatsmine.evidence.replies import Draws
 from thatsmine.evidence.witness import Witness
 
@@ -26,6 +27,7 @@ class Agreement:
     def __init__(self, margin: float) -> None:
         self.margin = margin
         self.pairs = 0
+        self.forecasts = Forecasts()
         self._log_capital = np.log(OPENING_CAPITAL)
         self._rounds: list[tuple[int, float, float]] = []
 
@@ -56,6 +58,7 @@ class Agreement:
         self._log_capital += wealth.log_growth
         self._rounds.append((len(rows), along @ weights, spread @ weights))
         self.pairs += len(rows)
+        self.forecasts.add(witness, rows, column_of[draws.symbols].reshape(-1, 2))
         idle = self._log_capital[0]
         share = idle + np.log(RESTAKED / (len(STAKES) - 1))
         self._log_capital[1:] = np.logaddexp(self._log_capital[1:], share)

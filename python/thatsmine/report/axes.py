@@ -46,7 +46,7 @@ def factor_text(logarithm: float) -> str:
 
 
 def _power_text(power: int) -> str:
-    return f"{10**power:,g}" if -3 < power < 4 else "10" + str(power).translate(_RAISED)
+    return f"{10**power:,g}" if -4 < power < 5 else "10" + str(power).translate(_RAISED)
 
 
 def _round_values(low: float, high: float) -> list[float]:

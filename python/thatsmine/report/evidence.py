@@ -1,5 +1,6 @@
 """The chart of evidence against draws."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ class EvidenceChart:
     x: Axis
     y: Axis
     threshold: float
+    needed: str
     lines: list[Line]
     reached: bool
     clipped: bool
@@ -39,6 +41,7 @@ def evidence_chart(trace: Trace, threshold: float) -> EvidenceChart | None:
         x=linear_axis(0, max(trace[-1][0], 5)),
         y=factor_axis(low, high),
         threshold=threshold,
+        needed=f"{math.exp(threshold):,.6g}",
         lines=[_line(trace, claim) for claim in trace[-1][1]],
         reached=max(values) >= threshold,
         clipped=min(values) < low or max(values) > high,

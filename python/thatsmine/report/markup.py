@@ -36,6 +36,5 @@ _TEMPLATES = Environment(
     autoescape=True,
     finalize=_visible,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
 )

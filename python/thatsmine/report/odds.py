@@ -1,88 +1,91 @@
-"""The charts of observed against predicted log-odds."""
+"""Charts of observed against predicted log-odds: pooled over probes, and token by token."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import orth
 
 from thatsmine.arrays import Floats
 from thatsmine.evidence.comparison import Comparison
+from thatsmine.evidence.forecasts import Forecasts
+from thatsmine.offsets import Offsets
 from thatsmine.report.axes import Axis, linear_axis
 
-FEWEST_CONTRASTS = 6  # with fewer, any model's points can fall near a line
-THIN = 1 / 8  # the variance of a median cell, above which single cells show mostly noise
-GROUPS, SMALLEST_GROUP = 5, 4
 NORMAL_95 = 1.96
+MOST_GROUPS, FEWEST_GROUPS = 9, 3
+GROUP_DRAWS = 16  # that a copy is expected to give in each, at least
+FEWEST_CONTRASTS = 12  # with fewer, any model's points can fall near a line
 
 
 @dataclass(frozen=True)
-class Dot:
-    predicted: float
-    observed: float
-    margin: float  # of sampling error, at 95%
+class Scatter:
+    """Each dot is a prediction, an observation, and its sampling error at 95%."""
 
-
-@dataclass(frozen=True)
-class Panel:
     name: str
-    dots: list[Dot]
-    pooled: list[Dot]
-    fit: tuple[tuple[float, float], tuple[float, float]]  # the ends of the best line
-
-
-@dataclass(frozen=True)
-class OddsCharts:
     x: Axis
     y: Axis
-    panels: list[Panel]
-    sampled: bool  # or else read from logprobs
-    cells: int
-    probes: int
-    draws: int
+    dots: list[list[float]]
+    slope: float  # of a line through the origin
+
+    @property
+    def line(self) -> list[tuple[float, float]]:
+        reach = min(self.x.high, self.y.high / max(self.slope, 1e-12))
+        return [(end, self.slope * end) for end in (-reach, reach)]
 
 
-def odds_charts(compared: Comparison | None, files: Mapping[str, Floats]) -> OddsCharts | None:
-    """A panel for each file's logits on the compared cells. None if those are too few."""
-    if not compared or compared.offsets.freedom < FEWEST_CONTRASTS:
+def pooled_chart(name: str, forecasts: Forecasts) -> Scatter | None:
+    """Log-odds for groups of tokens, less those expected of another model. None if too few."""
+    mass = forecasts.totals[0]
+    count = min(int(mass.sum() / GROUP_DRAWS), MOST_GROUPS)
+    # Groups follow the forecasts alone, so the replies cannot arrange their own picture.
+    groups = (count * (mass.cumsum() - mass / 2) / max(mass.sum(), 1)).astype(int)
+    members = np.unique(groups[mass > 1])[:, None]
+    if len(members) < FEWEST_GROUPS:
         return None
-    cells, offsets = compared.cells, compared.offsets
-    # As a matrix, so that sampling errors can be carried through the removal of the offsets.
-    cleaning = np.column_stack([*map(offsets.removed_from, np.eye(len(cells.probes)))])
-    cleaning /= offsets.roots[:, None]
-    weights, observed = offsets.roots**2, cleaning @ compared.observed
-    is_thin = np.median(compared.variances) > THIN
-    width = 1.1 * max(1, *(float(np.abs(cleaning @ logits).max()) for logits in files.values()))
-    height = 1.25 * max(1, float(np.abs(observed).max()))
-
-    def dots(logits: Floats, means: Floats) -> list[Dot]:
-        margins = NORMAL_95 * np.sqrt(means**2 @ compared.variances)
-        places = np.column_stack([means @ logits, means @ compared.observed, margins])
-        return [Dot(*place) for place in places.tolist()]
-
-    def panel(name: str, logits: Floats) -> Panel:
-        predicted = cleaning @ logits
-        along = max(float(weights * predicted @ observed), 0)
-        slope = along / max(float(weights @ predicted**2), 1e-12)
-        reach = min(width, height / max(slope, 1e-12))
-        pooled = dots(logits, _group_means(predicted, weights) @ cleaning) if is_thin else []
-        fit = (-reach, -slope * reach), (reach, slope * reach)
-        return Panel(name, dots(logits, cleaning), pooled, fit)
-
-    return OddsCharts(
-        x=linear_axis(-width, width),
-        y=linear_axis(-height, height),
-        panels=[panel(*file) for file in files.items()],
-        sampled=bool(compared.variances.any()),
-        cells=len(cells.probes),
-        probes=len(np.unique(cells.probes)),
-        draws=int(cells.counts.sum()),
-    )
+    nearest = np.abs(groups - members).argmin(axis=0)
+    inside = np.array([np.bincount(nearest, total) for total in forecasts.totals]) + 0.5
+    outside = np.maximum(forecasts.draws + 1 - inside, 0.5)
+    copy, other, came = np.log(inside / outside)
+    margins = NORMAL_95 * np.sqrt(1 / inside[2] + 1 / outside[2])
+    return _scatter(name, copy - other, came - other, margins, slope=1)
 
 
-def _group_means(predicted: Floats, weights: Floats) -> Floats:
-    """A row for each group of cells with like predictions, which takes its weighted mean."""
-    count = min(GROUPS, len(predicted) // SMALLEST_GROUP)
-    means = np.zeros((count, len(predicted)))
-    for row, group in zip(means, np.array_split(np.argsort(predicted), count), strict=True):
-        row[group] = weights[group] / weights[group].sum()
-    return means
+def token_charts(
+    compared: Comparison, files: Mapping[str, Floats], controls: Sequence[Floats] = ()
+) -> list[Scatter]:
+    """A chart for each file's logits on the compared cells, or none if those are too few.
+
+    Both axes lose whatever the offsets, the `controls` and the other files explain. The served
+    file's points stay on a line, and what all models share does not put the others' on one.
+    """
+    offsets = compared.offsets
+    contrasts = offsets.freedom - len(controls) - (len(files) - 1)
+    if contrasts < FEWEST_CONTRASTS:
+        return []
+    charts = []
+    for name, logits in files.items():
+        others = [theirs for other, theirs in files.items() if other != name]
+        cleaning = _cleaning(offsets, [*controls, *others])
+        predicted, observed = cleaning @ logits, cleaning @ compared.observed
+        weighted = offsets.roots**2 * predicted
+        slope = max(weighted @ observed, 0) / max(weighted @ predicted, 1e-9)
+        margins = NORMAL_95 * np.sqrt(cleaning**2 @ compared.variances)
+        charts.append(_scatter(name, predicted, observed, margins, float(slope)))
+    return charts
+
+
+def _cleaning(offsets: Offsets, controls: Sequence[Floats]) -> Floats:
+    """Their removal as a matrix, through which sampling errors can be carried too."""
+    basis = orth(np.column_stack([offsets.basis, *(offsets.roots * z for z in controls)]))
+    removal: Floats = np.eye(len(basis)) - basis @ basis.T
+    return removal * offsets.roots / offsets.roots[:, None]
+
+
+def _scatter(
+    name: str, predicted: Floats, observed: Floats, margins: Floats, slope: float
+) -> Scatter:
+    width = 1.1 * float(np.abs(predicted).max(initial=0.5))
+    height = max(1.05 * float((np.abs(observed) + margins).max()), width * min(slope, 1), 0.5)
+    dots = np.column_stack([predicted, observed, margins]).tolist()
+    return Scatter(name, linear_axis(-width, width), linear_axis(-height, height), dots, slope)

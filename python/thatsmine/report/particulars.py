@@ -2,12 +2,29 @@
 
 import hashlib
 
+from thatsmine.auditing.result import AuditResult
 from thatsmine.model import Computation, Rendering
 from thatsmine.probes.table import Origin
-from thatsmine.report.rows import Rows
+from thatsmine.procedure import Ledger
+from thatsmine.report.rows import Result, Rows, tidied
 
 
-def file_rows(origin: Origin) -> Rows:
+def endpoint_rows(result: Result) -> Rows:
+    return tidied(
+        {"Address": [result.base_url], "Model name": [result.served_name], "API": [result.api]}
+    )
+
+
+def file_rows(result: Result, ledger: Ledger | None) -> list[tuple[str, Rows]]:
+    """Each file's name and particulars. In an audit the first is the owner's, then the rivals."""
+    if ledger:
+        return [(table.origin.name, tidied(_origin(table.origin))) for table in ledger.tables]
+    if isinstance(result, AuditResult):
+        return [(result.model, {"SHA-256": [result.model_sha256]})]
+    return [(file.name, {"SHA-256": [file.sha256]}) for file in result.files]
+
+
+def _origin(origin: Origin) -> Rows:
     shards = [f"{name}: {sha256}" for name, sha256 in origin.shards.items()]
     return {
         "File type": [origin.file_type],

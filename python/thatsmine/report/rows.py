@@ -3,21 +3,31 @@
 from dataclasses import dataclass
 
 from thatsmine.auditing.result import AuditResult
+from thatsmine.identifying.result import FileStanding, IdentifyResult
 from thatsmine.interval import Interval
+from thatsmine.report.axes import factor_text
 from thatsmine.text import printable
 
-Result = AuditResult
+Result = AuditResult | IdentifyResult
 Rows = dict[str, list[str]]
 """The lines under each label. A label with none is not shown."""
 
 LONGEST_LINE = 2000
+HEADLINES = {
+    "match": ("Match", "good"),
+    "identified": ("Identified", "good"),
+    "different": ("Different", "bad"),
+    "none": ("None of these", "bad"),
+    "inconclusive": ("Inconclusive", "open"),
+}
 
 
 @dataclass(frozen=True)
 class Digest:
     """All of its text is `printable`."""
 
-    verdict: str
+    headline: str
+    tone: str  # good, bad or open
     model: str
     endpoint: str
     reason: str
@@ -38,13 +48,17 @@ class Digest:
             for label, lines in self.rows.items()
             for index, line in enumerate(lines)
         )
-        return "\n".join([f"{self.verdict.upper()}  {self.subject}", self.reason, "", *table])
+        return "\n".join([f"{self.headline.upper()}  {self.subject}", self.reason, "", *table])
 
 
 def digest(result: Result) -> Digest:
+    if isinstance(result, AuditResult):
+        model, findings = result.model, _audit_topics(result)
+    else:
+        model, findings = _counted(len(result.files), "file"), {"files": _files(result)}
     topics = {
         "verdict": {"Next step": _line(result.next_step), "Error rate": _line(result.error_rate)},
-        **_audit_topics(result),
+        **findings,
         "host": {
             "Cost": [f"{_counted(result.draws, 'draw')} in {_counted(result.requests, 'request')}"],
             "Host": list(result.findings),
@@ -52,8 +66,8 @@ def digest(result: Result) -> Digest:
         "limits": {"Limits": list(result.caveats)},
     }
     return Digest(
-        result.verdict,
-        printable(result.model),
+        *HEADLINES[result.verdict],
+        printable(model),
         printable(result.base_url),
         printable(result.reason, LONGEST_LINE),
         {topic: tidied(rows) for topic, rows in topics.items()},
@@ -74,7 +88,7 @@ def interval_text(interval: Interval, form: str = ".2f") -> str:
 
 
 def _audit_topics(result: AuditResult) -> dict[str, Rows]:
-    topics = {"evidence": {}, "distance": {}, "settings": _settings(result)}
+    topics: dict[str, Rows] = {"evidence": {}, "distance": {}, "settings": _settings(result)}
     if agreement := result.agreement:
         needs = f"a match needs over {agreement.margin:g}"
         topics["evidence"]["Agreement"] = [f"about {agreement.estimate:.2f} of 1; {needs}"]
@@ -99,6 +113,23 @@ def _settings(result: AuditResult) -> Rows:
     if result.missing_tokens:
         rows["Never given"] = [f"{', '.join(map(repr, result.missing_tokens))} (banned?)"]
     return rows
+
+
+def _files(result: IdentifyResult) -> Rows:
+    return {
+        "Not ruled out": _standings([file for file in result.files if file.kept]),
+        "Ruled out": _standings([file for file in result.files if not file.kept]),
+    }
+
+
+def _standings(files: list[FileStanding]) -> list[str]:
+    """A reason that several files share is given once, after them."""
+    lines = []
+    for why in dict.fromkeys(file.why for file in files):
+        alike = [file for file in files if file.why == why]
+        lines += [f"{f.name} (evidence against it: {factor_text(f.evidence)})" for f in alike]
+        lines.append(why if len(alike) == 1 else f"For each: {why}")
+    return lines
 
 
 def _line(text: str | None) -> list[str]:
