@@ -17,6 +17,8 @@ class Rendering(msgspec.Struct, frozen=True):
     """The day that a dated template prints, as YYYY-MM-DD. None is today."""
     thinking: bool = True
     """The template's `enable_thinking`."""
+    prefill: str = ""
+    """Text that the reply is made to begin with."""
     template: str | None = None
     """Jinja source to use in place of the file's template."""
 

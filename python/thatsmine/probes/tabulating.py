@@ -14,8 +14,8 @@ from thatsmine.probes.table import Origin, ProbeTable, rounded
 from thatsmine.probes.variants import another_day, variants_of
 from thatsmine.probes.voice import Voice, framed
 
-# Four different ways to round. The search sees none of them, so they measure the tolerance fairly.
-REFERENCE_COPIES = ("Q4_K_M", "Q4_0", "Q4_1", "Q2_K")
+# Five different ways to round. The search sees only the last, so the rest measure it fairly.
+REFERENCE_COPIES = ("Q4_K_M", "Q4_0", "Q4_1", "Q2_K", "IQ4_NL")
 COLUMNS = 1024
 MOST_ADDED_COLUMNS = 2048
 

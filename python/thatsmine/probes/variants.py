@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from msgspec.structs import replace
 
+from thatsmine.draws import PREFILL
 from thatsmine.errors import InputError
 from thatsmine.model import LogitSource, Rendering
 
@@ -24,13 +25,15 @@ class Variant:
 
 
 def effective(model: LogitSource, api: str, rendering: Rendering) -> Rendering:
-    """`rendering` with the date fixed and thinking off, if the template heeds either.
+    """`rendering` with the date fixed and thinking off, where the model has either.
 
     A model that thinks always begins with the same token.
     """
     ours = model.prompt(SAMPLE, api, rendering)
     if _prompt(model, api, replace(rendering, thinking=False)) not in (ours, None):
         rendering = replace(rendering, thinking=False)
+    if api == "chat" and _starts_to_think(model, model.prompt(SAMPLE, api, rendering)):
+        rendering = replace(rendering, prefill=PREFILL)
     if rendering.date is None and another_day(model, api, rendering):
         rendering = replace(rendering, date=date.today().isoformat())
     return rendering
@@ -59,6 +62,14 @@ def variants_of(model: LogitSource, api: str, rendering: Rendering) -> dict[str,
             seen.append(tokens)
             found[name] = Variant(other, len(tokens) - len(seen[0]) if name in known else None)
     return found
+
+
+def _starts_to_think(model: LogitSource, prompt: list[int]) -> bool:
+    """Whether the template opens a block of reasoning, or the model's likeliest token does."""
+    pieces = model.vocabulary.pieces
+    said = b"".join(pieces[token] for token in prompt[-8:]).rstrip()
+    first = pieces[model.top_logits_of_tokens([prompt], 1)[0][0, 0]]
+    return said.endswith(b"<think>") or first == b"<think>"
 
 
 def _prompt(model: LogitSource, api: str, rendering: Rendering) -> list[int] | None:
