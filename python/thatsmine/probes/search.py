@@ -70,9 +70,9 @@ class Search:
     ) -> list[Probe]:
         """Probes found in about `seconds`. `report` is told the share that is done."""
         began, rng = time.monotonic(), self.rng
-        requests = _requests(rng, own_requests)
+        requests = choose_requests(rng, own_requests)
         found = [
-            Probe(family, request, _grown("", rng, PIECES_PER_STEP * (1 + index)), searched=False)
+            Probe(family, request, grown("", rng, PIECES_PER_STEP * (1 + index)), searched=False)
             for family, request in enumerate(requests)
             for index in range(PLAIN_PER_FAMILY)
         ]
@@ -100,7 +100,7 @@ class Search:
                 break
             width = int(np.clip(affordable / (STEPS + 1 - step), FINALISTS, CANDIDATES))
             candidates = [
-                Probe(family, requests[family], _grown(tail, rng, PIECES_PER_STEP), searched=True)
+                Probe(family, requests[family], grown(tail, rng, PIECES_PER_STEP), searched=True)
                 for family, tail in enumerate(tails)
                 for _ in range(width)
             ]
@@ -175,14 +175,14 @@ def _handicaps(expected: Floats, rng: random.Random) -> Floats:
     return handicaps
 
 
-def _requests(rng: random.Random, own: Sequence[str]) -> list[str]:
+def choose_requests(rng: random.Random, own: Sequence[str]) -> list[str]:
     distinct = list(dict.fromkeys(own))
     chosen = rng.sample(distinct, min(len(distinct), FAMILIES))
     patterns = rng.sample(phrases.REQUESTS, FAMILIES - len(chosen))
     return chosen + [pattern.format(*rng.sample(phrases.NOUNS, 2)) for pattern in patterns]
 
 
-def _grown(tail: str, rng: random.Random, pieces: int) -> str:
+def grown(tail: str, rng: random.Random, pieces: int) -> str:
     return " " + (tail + "".join(_piece(rng) for _ in range(pieces))).lstrip()
 
 

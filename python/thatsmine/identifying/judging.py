@@ -1,0 +1,60 @@
+"""When an identification ends, and how."""
+
+from collections.abc import Sequence
+
+from thatsmine.evidence import host_checks
+from thatsmine.evidence.replies import NO_TEXT, Replies
+from thatsmine.evidence.token_counts import Counted, read_token_counts
+from thatsmine.identifying.fitting import busiest_cells
+from thatsmine.identifying.outcome import Ending
+from thatsmine.identifying.trial import Trial
+
+PATIENCE = 500  # draws of each trial before a host is given up on as constant or prompted
+
+
+def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
+    readings = [trial.readings[0] for trial in trials if trial.draws]
+    if readings and all(map(_is_silent, readings)):
+        return Ending.NO_TOKENS
+    if len({name for replies in readings for name in replies.backends}) > 1:
+        return Ending.SEVERAL_BACKENDS
+    if len(readings) < len(trials) and not cut_short:
+        return None
+    decided = all(trial.is_decided for trial in trials)
+    if not (decided or cut_short or sum(trial.draws for trial in trials) >= PATIENCE * len(trials)):
+        return None
+    if _has_unexplained_prompt(trials):
+        return Ending.OTHER_PROMPT
+    if readings and all(host_checks.repeat_rate(replies) == 1 for replies in readings):
+        return Ending.CONSTANT
+    if not (decided or cut_short):
+        return None
+    if not all(map(_is_steady, readings)):
+        return Ending.UNSTEADY
+    if not decided:
+        return Ending.OUT_OF_DRAWS
+    survivors = sum(len(trial.survivors) for trial in trials)
+    return (Ending.NONE, Ending.IDENTIFIED, Ending.INSEPARABLE)[min(survivors, 2)]
+
+
+def token_counts(trials: Sequence[Trial]) -> set[Counted]:
+    """What the host's counts of prompt tokens say, as read for each file."""
+    return {read_token_counts(replies) for trial in trials for replies in trial.readings}
+
+
+def _has_unexplained_prompt(trials: Sequence[Trial]) -> bool:
+    """Files may differ in their templates, so one file's counts explain the others' gaps."""
+    counted = token_counts(trials)
+    return Counted.OTHER_PROMPTS in counted and Counted.OUR_PROMPTS not in counted
+
+
+def _is_silent(replies: Replies) -> bool:
+    cells = replies.cells()
+    return bool(cells.counts[cells.symbols != NO_TEXT].sum() < replies.total / 20)
+
+
+def _is_steady(replies: Replies) -> bool:
+    cells = busiest_cells(replies)
+    if not len(cells.probes) or len(replies.rounds) < 2:
+        return True
+    return host_checks.is_steady(replies.rounds, cells) and not host_checks.has_drifted(replies)

@@ -1,0 +1,135 @@
+"""Everything that an identification rests on. It chooses nothing, and never touches a network."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from thatsmine.draws import Answer, Ask
+from thatsmine.evidence.refutation import EXTENSION, SLACK, Contrast
+from thatsmine.evidence.replies import Draws
+from thatsmine.identifying.judging import judge
+from thatsmine.identifying.outcome import Ending
+from thatsmine.identifying.steps import Bet, Extend, LineupStep, Refute
+from thatsmine.identifying.trial import Trial
+from thatsmine.offsets import Offsets
+from thatsmine.probes.table import ProbeTable
+from thatsmine.procedure import UnsoundStep
+
+
+class LineupLedger:
+    """One table for each file, from `prepare_lineup` or `as_candidate`, and one e-process each."""
+
+    step_types = LineupStep
+
+    def __init__(self, tables: Sequence[ProbeTable], alpha: float) -> None:
+        self.tables = list(tables)
+        self.alpha = alpha
+        sharing: dict[tuple[str, ...], list[int]] = {}
+        for number, table in enumerate(tables):
+            sharing.setdefault(table.texts, []).append(number)
+        self.trials = {own[0]: Trial(own, tables, self.log_threshold) for own in sharing.values()}
+        self.ending: Ending | None = None
+        self._open_table = 0
+        self._open_bets: dict[int, tuple[Contrast, Draws]] = {}  # by file
+
+    @property
+    def log_threshold(self) -> float:
+        return -math.log(self.alpha)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.ending is not None
+
+    def log_evidence(self) -> dict[str, float]:
+        return {
+            f"not {self.tables[number].origin.name}": evidence
+            for trial in self.trials.values()
+            for number, evidence in zip(trial.numbers, trial.log_against, strict=True)
+        }
+
+    def place_of(self, table: int) -> tuple[Trial, int]:
+        """The trial of a table, and its file's number there."""
+        trial = next(trial for trial in self.trials.values() if table in trial.numbers)
+        return trial, trial.numbers.index(table)
+
+    def use(self, index: int, table: ProbeTable) -> None:
+        self.tables[index] = table
+        trial, file = self.place_of(index)
+        trial.readings[file].use(table)
+        trial.forget_standing()
+
+    def rows_read(self, step: LineupStep) -> Iterable[tuple[int, int]]:
+        return [(number, probe) for number in self._trial_of(step).numbers for probe in step.probes]
+
+    def asks(self, step: LineupStep) -> list[Ask]:
+        texts = self.tables[step.table].texts
+        return [Ask(texts[p], count) for p, count in zip(step.probes, step.counts, strict=True)]
+
+    def extension_due(self) -> tuple[int, list[int], list[int]] | None:
+        """The table, probes and counts of the `Extend` that must come next, if one must."""
+        if not (bets := list(self._open_bets.values())):
+            return None
+        short = np.unique(np.concatenate([bet.probes_to_extend(draws) for bet, draws in bets]))
+        return self._open_table, short.tolist(), [int(EXTENSION * bets[0][0].window)] * len(short)
+
+    def settle(self, step: LineupStep, answers: Sequence[Answer]) -> None:
+        trial = self._trial_of(step)
+        self._check(step, answers)
+        # The bets are built before their draws are taken in, so that they cannot depend on them.
+        contrasts = _checked_bets(trial, step) if isinstance(step, Refute) else {}
+        draws = trial.add(step.probes, answers)
+        cut_short = len(draws[0].probes) < sum(step.counts)
+        if not cut_short:
+            if isinstance(step, Extend):
+                for file, (contrast, window) in self._open_bets.items():
+                    trial.log_against[file] += contrast.log_payoff(window, draws[file], step.seed)
+            self._open_table = step.table
+            self._open_bets = {file: (bet, draws[file]) for file, bet in contrasts.items()}
+        if cut_short or not contrasts:
+            self.ending = judge(list(self.trials.values()), cut_short)
+
+    def _trial_of(self, step: LineupStep) -> Trial:
+        if step.table not in self.trials:
+            raise UnsoundStep("it does not name the first of the files that share its probes")
+        return self.trials[step.table]
+
+    def _check(self, step: LineupStep, answers: Sequence[Answer]) -> None:
+        extension = (step.table, step.probes, step.counts) if isinstance(step, Extend) else None
+        if self.is_settled:
+            raise UnsoundStep("it comes after the end of the run")
+        if extension != self.extension_due():
+            raise UnsoundStep("it does not finish the bets before it as they require")
+        if any(len(a.texts) > count for a, count in zip(answers, step.counts, strict=True)):
+            raise UnsoundStep("it has more draws than were asked for")
+
+
+def _checked_bets(trial: Trial, step: Refute) -> dict[int, Contrast]:
+    open_to_bets = {trial.numbers[file]: file for file in trial.survivors}
+    contrasts = {}
+    for bet in step.bets:
+        if (file := open_to_bets.pop(bet.table, None)) is None:
+            raise UnsoundStep("it bets twice on one file, or on one that is not in question")
+        contrasts[file] = _checked_bet(trial, file, bet, step.window)
+    return contrasts
+
+
+def _checked_bet(trial: Trial, file: int, bet: Bet, window: float) -> Contrast:
+    terms, seen, replies = bet.contrast, trial.standing.samples[file].cells, trial.readings[file]
+    exponents = np.array(terms.exponents)
+    if not len(terms.probes) == len(terms.symbols) == len(exponents) > 0 < len(seen.probes):
+        raise UnsoundStep("its bet has no exponent for some cell")
+    places = Draws(np.array(terms.probes, np.intp), np.array(terms.symbols, np.intp)).places_in(
+        seen
+    )
+    if places.min() < 0 or len(np.unique(places)) < len(places):
+        raise UnsoundStep("it bets on a cell that the host had not shown")
+    cells, length = seen.where(places), float(np.linalg.norm(exponents))
+    freedom = Offsets(cells.probes, cells.symbols, np.ones(len(places))).freedom
+    sums = np.append(np.bincount(cells.probes, exponents), np.bincount(cells.symbols, exponents))
+    if not (freedom and window > 0 and np.abs(sums).max() <= SLACK**2 * length):
+        raise UnsoundStep("a bias could win its bet")
+    logits = replies.table.owner[cells.probes, replies.columns[cells.symbols]]
+    if not exponents @ logits + (trial.allowance(file, places, freedom) - SLACK) * length <= 0:
+        raise UnsoundStep("the file itself could win its bet")
+    return Contrast(cells, exponents, window)

@@ -1,0 +1,74 @@
+"""The evidence about files that share their probes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from thatsmine.arrays import Ints
+from thatsmine.draws import Answer
+from thatsmine.evidence.replies import Draws, Replies
+from thatsmine.identifying.standing import Standing
+from thatsmine.probes.table import ProbeTable
+
+CHANCE = 2.0  # standard deviations of noise that may lie along any one bet
+OWN_SHARE = 0.5  # of the noise's variance, that of the table itself, which every gap contains
+ALIGNED = 1.25  # the share of the noise that may line up with a bet chosen from the replies
+
+
+class Trial:
+    """Files are numbered within the trial. `numbers` are their tables' places in the line-up."""
+
+    def __init__(self, numbers: list[int], tables: Sequence[ProbeTable], needed: float) -> None:
+        self.numbers = numbers
+        self.readings = [Replies(tables[number]) for number in numbers]
+        self.log_against = [0.0] * len(numbers)
+        self.needed = needed
+
+    @cached_property
+    def standing(self) -> Standing:
+        return Standing(self.readings)
+
+    @property
+    def draws(self) -> int:
+        return self.readings[0].total
+
+    @property
+    def survivors(self) -> list[int]:
+        return [file for file, evidence in enumerate(self.log_against) if evidence < self.needed]
+
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether the host seems to serve none of the files, so that its replies guide the bets."""
+        return self.standing.strays or self.standing.leader not in self.survivors
+
+    @property
+    def targets(self) -> list[int]:
+        """The files that are still to be ruled out."""
+        return [f for f in self.survivors if self.is_unlisted or not self.standing.is_twin(f)]
+
+    @property
+    def is_decided(self) -> bool:
+        return not self.survivors or (self.standing.fits and not self.targets)
+
+    def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> list[Draws]:
+        draws = [replies.add(probes, answers) for replies in self.readings]
+        for replies in self.readings:
+            replies.settle()
+        self.forget_standing()
+        return draws
+
+    def forget_standing(self) -> None:
+        self.__dict__.pop("standing", None)
+
+    def allowance(self, file: int, places: Ints, freedom: int) -> float:
+        """How far the file's errors may reach along a bet on these places of its sample, in nats.
+
+        A bet that follows the leader's logits meets little of the noise. One that follows the
+        replies can find all of it.
+        """
+        standing = self.standing
+        noise, aligned = standing.noises[file], ALIGNED
+        if not self.is_unlisted:
+            aligned = min(OWN_SHARE * noise / max(standing.gap(file, places), 1e-9), ALIGNED)
+        return float(noise * (CHANCE + aligned * np.sqrt(freedom)))

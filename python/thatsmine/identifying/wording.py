@@ -1,0 +1,116 @@
+"""Every sentence that explains an identification, for the terminal and for JSON alike."""
+
+from collections.abc import Iterator
+
+from thatsmine.evidence.token_counts import Counted
+from thatsmine.identifying.judging import token_counts
+from thatsmine.identifying.ledger import LineupLedger
+from thatsmine.identifying.outcome import Ending
+from thatsmine.identifying.standing import UNLISTED
+from thatsmine.identifying.trial import Trial
+from thatsmine.procedure import HostFacts
+
+_RAW_TEXT = "If the host offers it, try --api completions, which uses no chat template."
+_EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
+    Ending.IDENTIFIED: (
+        "The endpoint serves {kept}: its replies fit that file as closely as arithmetic allows"
+        "{others}.",
+        None,
+    ),
+    Ending.INSEPARABLE: (
+        "The endpoint serves {kept}. These files differ too little to be told apart on another "
+        "machine's arithmetic.",
+        None,
+    ),
+    Ending.NONE: (
+        "The endpoint serves none of these files: no decoding settings could make one of them "
+        "reply as it did.",
+        "To ask whether it serves any copy of a model, run `thatsmine audit`.",
+    ),
+    Ending.OUT_OF_DRAWS: (
+        "The limit on {limit} came first. The endpoint may serve {kept}, or a file that is not "
+        "listed.",
+        "Raise --max-{limit}; a very hot, cold or heavily biased host needs more.",
+    ),
+    Ending.OTHER_PROMPT: (
+        "The host's token counts do not fit the prompts of any of these files, so nothing is ruled "
+        "out. Another system prompt or chat template moves logits as much as quantization does.",
+        _RAW_TEXT,
+    ),
+    Ending.SEVERAL_BACKENDS: (
+        "The replies come from several back ends, which may serve different files, so nothing is "
+        "ruled out.",
+        "Pin one back end, for example with --provider.",
+    ),
+    Ending.UNSTEADY: (
+        "The replies are not independent draws from one source, so nothing is ruled out: the host "
+        "replays them, or changed during the run.",
+        "Run it again, on a route without a cache or load balancer if there is one.",
+    ),
+    Ending.CONSTANT: (
+        "Each prompt always gave the same reply, as a greedy or caching host does. Such a host "
+        "shows no odds, so nothing is ruled out.",
+        "Ask for a route that samples at a temperature above 0.",
+    ),
+    Ending.NO_TOKENS: (
+        "Almost no reply showed a first token: in most, {cause}.",
+        f"Switch off any reasoning mode on the host. {_RAW_TEXT}",
+    ),
+}
+
+
+def explain(ending: Ending, kept: list[str], files: int, host: HostFacts) -> tuple[str, str | None]:
+    """The reason for an ending and, if there is one, the next step."""
+    details = {
+        "kept": " or ".join(kept),
+        "others": ", and rule out the others" if files > 1 else "",
+        "cause": next((cause for cause, _ in host.commonest_causes), "there was no text"),
+        "limit": "requests" if host.stopped == "requests" else "draws",
+    }
+    reason, next_step = _EXPLANATIONS[ending]
+    return reason.format_map(details), next_step and next_step.format_map(details)
+
+
+def why(ending: Ending, trial: Trial, file: int) -> str:
+    """Why a file is kept or ruled out."""
+    if not ending.keeps_evidence:
+        return "This host's replies can rule nothing out."
+    if file not in trial.survivors:
+        return "No decoding settings could make it reply as the host did."
+    standing = trial.standing
+    if file == standing.leader and standing.fits:
+        return "The replies fit it as closely as arithmetic allows."
+    if file != standing.leader and file not in trial.targets:
+        leader = trial.readings[standing.leader].table.origin.name
+        noise = max(standing.noises[file], standing.noises[standing.leader])
+        return (
+            f"Its logits differ from those of {leader} by {standing.gap(file):.2f} nats, and "
+            f"arithmetic alone can move them by {noise:.2f}."
+        )
+    return "The replies neither rule it out nor show that it fits."
+
+
+def error_rate(ending: Ending, alpha: float) -> str | None:
+    """What α bounds. It is not the chance that this result is wrong."""
+    if not ending.keeps_evidence:
+        return None
+    odds = f"at most 1 time in {1 / alpha:,.6g}"
+    return f"The served file is ruled out {odds}, if the host's arithmetic is within tolerance."
+
+
+def caveats(ending: Ending, ledger: LineupLedger, ruled_out: bool) -> Iterator[str]:
+    trials = list(ledger.trials.values())
+    if ending in (Ending.IDENTIFIED, Ending.INSEPARABLE):
+        yield (
+            f"A file that is not listed can pass too if it is within about {UNLISTED:g} times the "
+            "arithmetic noise of this one. List every file that you need ruled out."
+        )
+        yield "This assumes that the host does not spot probes and route them to another file."
+    if ruled_out:
+        yield (
+            "A quantization made by another llama.cpp version, or with an importance matrix, is "
+            "another file. A quantized key-value cache can make a file seem like another too."
+        )
+        yield "This assumes that each reply is sampled afresh from one back end, not from a cache."
+        if Counted.OUR_PROMPTS not in token_counts(trials):
+            yield "This assumes no hidden system prompt; the host's token counts cannot show that."
