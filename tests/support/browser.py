@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
-QUIET = ["--disable-gpu", "--disable-quic"]  # Playwright itself turns off updates, sync and the like
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+]  # Playwright itself turns off updates, sync and the like
 
 
 def find_chromium():

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.result import AuditResult
 from thatsmine.evidence.estimates import compare
 from thatsmine.identifying.fitting import logits_at
@@ -38,10 +37,10 @@ def figures_of(result: Result, ledger: Ledger | None) -> Figures:
 
 def _of_audit(result: AuditResult, ledger: AuditLedger) -> Figures:
     tally, pooled, pooled_draws = ledger.tally, [], 0
-    # A contradiction rests on scatter, which pooling would hide.
     for table, agreement in zip(ledger.tables, tally.agreements, strict=True):
         chart = pooled_chart(table.origin.name, agreement.forecasts)
-        if chart and ledger.ending is not Ending.CONTRADICTS:
+        # Forecasts adapt to any host and pooling hides scatter, so it would flatter a stranger.
+        if chart and agreement.estimate > agreement.margin:
             pooled.append(chart)
             pooled_draws += agreement.forecasts.draws
     table, fit = tally.owner.table, tally.logprobs

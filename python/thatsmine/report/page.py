@@ -21,15 +21,12 @@ def write_report(
     *,
     command: str | None = None,
     started: str | None = None,
-    fingerprint_hash: str | None = None,
-    record_hash: str | None = None,
 ) -> None:
     """The paper's methods have no ledger. `command` is shell-quoted, and must hold no secret.
 
     It reads neither the clock nor a row that no step has read, so a record can rebuild its page.
     """
     style, policy = style_and_policy()
-    hashes = {"Fingerprint’s hash": fingerprint_hash, "Record’s last hash": record_hash}
     page = render(
         "audit.html" if isinstance(result, AuditResult) else "identify.html",
         style=style,
@@ -40,8 +37,6 @@ def write_report(
         figures=figures_of(result, ledger),
         endpoint=endpoint_rows(result),
         files=file_rows(result, ledger),
-        hashes={label: [value] for label, value in hashes.items() if value},
-        has_record=bool(record_hash),
         command=command,
         started=started,
     )

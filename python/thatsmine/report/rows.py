@@ -65,6 +65,9 @@ def digest(result: Result) -> Digest:
         },
         "limits": {"Limits": list(result.caveats)},
     }
+    if record := result.record:
+        topics["folder"] = {"Record": [record.folder]}  # left out of the page, which is passed on
+        topics["hashes"] = {"Record hash": [record.hash], "Fingerprint": list(record.fingerprints)}
     return Digest(
         *HEADLINES[result.verdict],
         printable(model),
