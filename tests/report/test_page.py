@@ -108,7 +108,7 @@ def test_a_rivals_match_shows_the_rival(tmp_path):
     ]
     run = audited(invented.host(1), tables)
     assert run.ledger.ending is Ending.SERVES_RIVAL
-    assert "theirs.gguf" in [chart.name for chart in figures_of(run.result, run.ledger).pooled]
+    assert [c.name for c in figures_of(run.result, run.ledger).pooled] == ["Rival theirs.gguf"]
     assert "Rival: theirs.gguf" in words_of(run.page(tmp_path))
 
 

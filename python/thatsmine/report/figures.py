@@ -24,6 +24,7 @@ class Figures:
     pooled: list[Scatter] = field(default_factory=list)
     pooled_draws: int = 0
     by_token: list[Scatter] = field(default_factory=list)
+    is_thin: bool = False
     scale: DistanceScale | None = None
 
 
@@ -37,27 +38,28 @@ def figures_of(result: Result, ledger: Ledger | None) -> Figures:
 
 def _of_audit(result: AuditResult, ledger: AuditLedger) -> Figures:
     tally, pooled, pooled_draws = ledger.tally, [], 0
-    for table, agreement in zip(ledger.tables, tally.agreements, strict=True):
-        chart = pooled_chart(table.origin.name, agreement.forecasts)
+    table, fit = tally.owner.table, tally.logprobs
+    names = [table.origin.name, *(f"Rival {rival.origin.name}" for rival in ledger.tables[1:])]
+    for name, agreement in zip(names, tally.agreements, strict=True):
+        chart = pooled_chart(name, agreement.forecasts)
         # Forecasts adapt to any host and pooling hides scatter, so it would flatter a stranger.
         if chart and agreement.estimate > agreement.margin:
             pooled.append(chart)
             pooled_draws += agreement.forecasts.draws
-    table, fit = tally.owner.table, tally.logprobs
     if not (compared := fit.comparison if fit else compare(tally.owner)):
         return Figures(pooled, pooled_draws)
 
     cut = compared.cells.probes, compared.cells.columns
-    files = {table.origin.name: table.owner} | table.rivals
+    is_thin = bool(np.median(compared.variances) > THIN)
+    rivals = {f"Rival {name}": logits[cut] for name, logits in table.rivals.items()}
+    files = {table.origin.name: table.owner[cut]} | rivals
     controls = [logits[cut] for logits in (table.plain, table.bare, table.meaning)]
-    by_token = []
-    if not pooled or np.median(compared.variances) <= THIN:
-        by_token = token_charts(compared, {name: z[cut] for name, z in files.items()}, controls)
+    by_token = [] if pooled and is_thin else token_charts(compared, files, controls)
     host, tolerance = result.distance, result.tolerance
     if fit:
         host, tolerance = Interval(fit.distance, fit.distance, fit.distance), fit.tolerance
     scale = distance_scale(table, compared, host, tolerance) if host and tolerance else None
-    return Figures(pooled, pooled_draws, by_token, scale)
+    return Figures(pooled, pooled_draws, by_token, is_thin, scale)
 
 
 def _of_trial(trial: Trial) -> list[Scatter]:

@@ -109,7 +109,7 @@ def _settings(result: AuditResult) -> Rows:
     ]
     if result.temperature:
         rows["Temperature"] = [interval_text(result.temperature)]
-    elif result.verdict == "match":
+    elif result.verdict == "match" and result.method != "logprobs":
         rows["Temperature"] = ["not bounded by these replies"]
     if biases or result.temperature:
         rows["Biases"] = biases or ["none stands out"]
