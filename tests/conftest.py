@@ -7,7 +7,7 @@ import support.models
 from support.rehearsal import PROBES, weights_on
 from thatsmine.cache import cache_folder
 from thatsmine.model import Model
-from thatsmine.probes.preparing import Recipe, prepare
+from thatsmine.probes.preparing import Preparation, Recipe
 
 DOWNLOADS = ("models", "llama-server")
 
@@ -39,11 +39,12 @@ def models(own_cache):
 def table(models):
     """Probes for SmolLM2-135M-Instruct. Any audit with `PROBES` then finds them cached."""
     with Model(models.path("135m")) as owner:
-        return prepare(owner, Recipe(seed=PROBES["seed"], seconds=PROBES["search_seconds"]))[0]
+        recipe = Recipe(seed=PROBES["seed"], seconds=PROBES["search_seconds"])
+        return Preparation(owner, recipe).tables()[0]
 
 
 @pytest.fixture(scope="session")
 def weights(models, table):
-    """`weights(name, quant=None)` gives a real file's logits on those probes."""
+    """`weights(name, quant=None, **rendering)` gives a real file's logits on those probes."""
     with Model(models.path("135m")) as owner:
-        yield cache(lambda *file: weights_on(table, owner, *file))
+        yield cache(lambda *file, **rendering: weights_on([table], owner, *file, **rendering))

@@ -58,8 +58,7 @@ class Host:
     def law(self, probe):
         """The texts that `probe` can give, and their probabilities."""
         if probe not in self._laws:
-            logits = self._weights.logits[probe]
-            logits = logits + self._noise * self._rng.standard_normal(len(logits), np.float32)
+            logits = self._noisy_logits(probe)
             self._laws[probe] = self._sampler.distribution(logits, self._weights.prompts[probe])
         return self._laws[probe]
 
@@ -67,14 +66,26 @@ class Host:
         text = self._weights.pieces[column].decode(errors="replace")
         return text if text and "\N{REPLACEMENT CHARACTER}" not in text else None
 
-    def answer(self, prompt, count):
+    def answer(self, prompt, count, rng=None):
         probe = self._probe_of[prompt]
         columns, shares = self.law(probe)
-        drawn = columns[np.searchsorted(shares.cumsum()[:-1], self._rng.random(count))].tolist()
+        drawn = columns[np.searchsorted(shares.cumsum()[:-1], (rng or self._rng).random(count))]
+        drawn = drawn.tolist()
         texts = {column: self.text(column) for column in set(drawn)}
         self.draws += count
         usage = len(self._weights.prompts[probe]) if self._shows_usage else None
         return Answer(tuple(map(texts.get, drawn)), usage)
+
+    def logprobs(self, prompt, top=20):
+        """Those of the likeliest tokens before any sampler, as most servers give them."""
+        logits = self._noisy_logits(self._probe_of[prompt])
+        logits = logits - np.logaddexp.reduce(logits)
+        texts = {self.text(column): float(logits[column]) for column in np.argsort(-logits)[:top]}
+        return {text: logprob for text, logprob in texts.items() if text}
+
+    def _noisy_logits(self, probe):
+        logits = self._weights.logits[probe]
+        return logits + self._noise * self._rng.standard_normal(len(logits), np.float32)
 
 
 def rehearse(ledger, planner, host, max_draws=USUAL_DRAWS):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+from scipy.optimize import nnls
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.decoding import fit_decoding
@@ -90,7 +91,8 @@ def build_witness(table: ProbeTable, terms: WitnessTerms) -> Witness:
     controls = np.stack([copy * echoes, *(stranger * ~echoes for stranger in strangers)])
     controls = (controls - controls.mean(axis=1, keepdims=True)).reshape(len(controls), -1).T
     varying = (copy - copy.mean(axis=0)).ravel()
-    fitted = controls @ np.linalg.lstsq(controls, varying, rcond=1e-9)[0]
+    # No weight may be negative: the difference of two controls would hold the quirk itself.
+    fitted = controls @ nnls(controls, varying)[0]
     peculiar = (varying - fitted).reshape(copy.shape)
     size = max(float(np.linalg.norm(peculiar)) / len(probes) ** 0.5, 1e-6)
     return Witness(probes, columns, peculiar / size, copy - peculiar, size)
