@@ -11,3 +11,7 @@ class InputError(ThatsmineError):
 
 class EndpointError(ThatsmineError):
     """The endpoint cannot be reached, refuses us, or does not speak the chosen API."""
+
+
+class RecordError(InputError):
+    """A record has been altered or cut, or does not support the result that it states."""

@@ -7,7 +7,7 @@ ledger, so replaying the steps and answers of a record into a new one verifies o
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import msgspec
 
@@ -31,8 +31,9 @@ class UnsoundStep(InputError):
 class Ledger(Protocol):
     """It reads only the rows of its tables that `rows_read` has named; the rest may be blank."""
 
-    step_types: ClassVar[Any]
-    """The union of the `Step` classes that it settles."""
+    @property
+    def step_types(self) -> Any:
+        """The union of the `Step` classes that it settles."""
 
     @property
     def tables(self) -> Sequence[ProbeTable]: ...

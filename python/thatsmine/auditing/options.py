@@ -1,11 +1,12 @@
-"""The choices that an audit offers, with their defaults and limits."""
+"""The choices that the commands offer, with their defaults and limits."""
 
+import datetime
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 from thatsmine.errors import InputError
-from thatsmine.methods import METHODS, PAPER_DRAWS
+from thatsmine.methods import METHODS
 from thatsmine.text import printable
 
 USUAL_DRAWS = 50_000
@@ -13,52 +14,76 @@ MOST_DRAWS = 10_000_000
 LONGEST_PROMPT = 1000  # characters; every candidate probe repeats it
 MOST_RIVALS = 16
 
+Name = str | os.PathLike[str]
+
+FLAGS_OF_THE_SEARCH = {
+    "rivals": "--rival",
+    "quantize": "--quantize",
+    "prompts": "--prompts",
+    "seed": "--seed",
+    "fresh_probes": "--fresh-probes",
+    "search_seconds": "--search-seconds",
+    "system_prompt": "--system-prompt",
+    "chat_template": "--chat-template",
+    "date": "--date",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field is an option of `thatsmine audit`; docs/guide.md describes them."""
+    """All that is neither a `Connection` nor a `Loader`. docs/guide.md describes each field."""
 
-    api: str = "chat"
-    served_name: str | None = None
-    api_key_env: str | None = None
     alpha: float = 0.001
-    max_draws: int | None = None
-    measure: bool = True
-    rivals: Sequence[str | os.PathLike[str]] = ()
+    measure_draws: int = 48
+    method: str = "default"
+    expect: str | None = None
+
+    rivals: Sequence[Name] = ()
+    quantize: Sequence[str] = ()
     prompts: Sequence[str] = ()
-    seed: int | None = None
+    seed: int | None = field(default=None, repr=False)
     fresh_probes: bool = False
     search_seconds: float | None = None
-    method: str = "default"
-    first_token: str = "limit"
-    concurrency: int = 8
-    threads: int | None = None
-    gpu_layers: int | None = None
+    system_prompt: str | None = None
+    chat_template: str | None = None  # Jinja source
+    date: str | None = None
+
+    record: bool = True
+    out: Name | None = None
+    resume: Name | None = None
 
     @property
-    def draw_limit(self) -> int:
-        """The paper's methods spend all that they are given on a copy, so they are given less."""
-        usual = USUAL_DRAWS if self.method == "default" else PAPER_DRAWS
-        return usual if self.max_draws is None else self.max_draws
+    def search_flags(self) -> list[str]:
+        """The flags in use that shape the probes or their logits."""
+        chosen = (f.name for f in fields(self) if getattr(self, f.name) not in (f.default, []))
+        return [FLAGS_OF_THE_SEARCH[name] for name in chosen if name in FLAGS_OF_THE_SEARCH]
 
     def __post_init__(self) -> None:
+        lists = self.rivals, self.quantize, self.prompts
+        beyond_paper = [flag for flag in self.search_flags if flag != "--seed"]
         demands = {
             "--alpha must be above 0 and at most 0.5": 0 < self.alpha <= 0.5,
-            f"--max-draws must be from 1 to {MOST_DRAWS:,}": 1 <= self.draw_limit <= MOST_DRAWS,
+            f"--measure-draws must be from 0 to {MOST_DRAWS:,}": (
+                0 <= self.measure_draws <= MOST_DRAWS
+            ),
             "--seed must be from 0 to 2^63 - 1": 0 <= (self.seed or 0) < 2**63,
             "--search-seconds must be above 0 and at most a day": (
                 self.search_seconds is None or 0 < self.search_seconds <= 86_400
             ),
-            "rivals and prompts must be lists": not (
-                isinstance(self.rivals, str | os.PathLike) or isinstance(self.prompts, str)
+            "rivals, quantize and prompts must be lists": not any(
+                isinstance(given, str | os.PathLike) for given in lists
             ),
+            "--date must be a day, written as YYYY-MM-DD": self.date is None or _is_day(self.date),
             f"--method must be default, {', '.join(METHODS)}": self.method in ("default", *METHODS),
-            "--first-token atomic needs one of the paper's methods (--method)": (
-                self.first_token != "atomic" or self.method != "default"
+            f"Only the default method takes {' or '.join(beyond_paper)}": (
+                self.method == "default" or not beyond_paper
             ),
-            "--rival and --prompts work only with the default method": (
-                self.method == "default" or not (self.rivals or self.prompts)
+            "Only the default method can be resumed": self.method == "default" or not self.resume,
+            "--out and --resume must name a folder": "" not in (self.out, self.resume),
+            "--resume goes on in its own folder; leave out --out": not (
+                self.out and self.resume and os.fspath(self.out) != os.fspath(self.resume)
             ),
+            "out and resume need record=True": self.record or not (self.out or self.resume),
         }
         for demand, met in demands.items():
             if not met:
@@ -71,3 +96,10 @@ class Options:
                     f"The prompt '{printable(prompt, 40)}' must have 1 to {LONGEST_PROMPT} "
                     "characters, and no space at either end."
                 )
+
+
+def _is_day(text: str) -> bool:
+    try:
+        return datetime.date.fromisoformat(text).isoformat() == text and text < "9999"
+    except ValueError:
+        return False

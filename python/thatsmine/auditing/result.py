@@ -4,6 +4,7 @@ import msgspec
 
 from thatsmine.auditing.outcome import Verdict
 from thatsmine.interval import Interval
+from thatsmine.record.receipt import Receipt
 from thatsmine.report.readable import Readable
 
 FORMAT_VERSION = 1
@@ -54,3 +55,4 @@ class AuditResult(Readable, frozen=True, kw_only=True):
     base_url: str
     served_name: str
     api: str
+    record: Receipt | None = None

@@ -7,8 +7,12 @@ import click
 
 from thatsmine.cli.atomic import atomic
 from thatsmine.cli.audit import audit
+from thatsmine.cli.bench import bench
 from thatsmine.cli.demo import demo
+from thatsmine.cli.enroll import enroll
+from thatsmine.cli.identify import identify
 from thatsmine.cli.simulate import simulate
+from thatsmine.cli.verify import verify
 from thatsmine.errors import InputError, ThatsmineError
 from thatsmine.text import printable
 
@@ -16,7 +20,7 @@ BAD_INPUT, FAILURE, INTERRUPTED = 2, 4, 130
 
 
 @click.group(
-    commands=[audit, demo, simulate, atomic],
+    commands=[audit, identify, enroll, verify, demo, simulate, atomic, bench],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="thatsmine")

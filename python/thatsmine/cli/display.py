@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from thatsmine.auditing.run import Progress, Watcher
 from thatsmine.report.rows import Result, digest
+from thatsmine.running.progress import Progress, Watcher
+from thatsmine.text import printable
 
 COLOURS = {"good": "green", "bad": "red", "open": "yellow"}
 
@@ -29,7 +30,7 @@ def progress_display() -> Iterator[Watcher]:
     """A live bar in a terminal, and a line for each new activity in a log."""
     console = plain_console(stderr=True)
     columns = (
-        bars.TextColumn("{task.description}"),
+        bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TextColumn("{task.fields[draws]}"),
@@ -40,10 +41,13 @@ def progress_display() -> Iterator[Watcher]:
         task = bar.add_task("Starting", total=1.0001, draws="")  # a full bar would stop the clock
 
         def show(progress: Progress) -> None:
-            if not live and progress.doing != bar.tasks[0].description:
-                console.print(f"{progress.doing}...")
+            doing = printable(progress.doing)
+            if progress.notice:
+                console.print(printable(progress.notice, 1000), soft_wrap=True)
+            if not live and doing != bar.tasks[0].description:
+                console.print(f"{doing}...")
             draws = f"{progress.draws:,} draws" if progress.draws else ""
-            bar.update(task, description=progress.doing, completed=progress.share, draws=draws)
+            bar.update(task, description=doing, completed=progress.share, draws=draws)
 
         yield show
 

@@ -13,7 +13,13 @@ from thatsmine.errors import InputError
 from thatsmine.methods import FIRST_TOKEN_WAYS, PROMPT_KINDS
 
 _OPTIONS = (
-    click.option("--base-url", required=True, metavar="URL", help="The API's root, with its /v1."),
+    click.option(
+        "--base-url",
+        default="",  # a dry run and a resumed one need none
+        show_default=False,
+        metavar="URL",
+        help="The API's root, with its /v1.",
+    ),
     click.option(
         "--model",
         "served_name",

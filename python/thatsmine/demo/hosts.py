@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from thatsmine.auditing.result import AuditResult
-from thatsmine.auditing.run import audit_async
+from thatsmine.library.functions import audit_async
 from thatsmine.model import Model
 from thatsmine.simulate.server import serve
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings

@@ -45,6 +45,7 @@ class IdentifyResult(Readable, frozen=True, kw_only=True):
     base_url: str
     served_name: str
     api: str
+    expected: str | None = None  # the name of the file that the host should serve, if one was given
     record: Receipt | None = None
 
 

@@ -54,7 +54,8 @@ def prepare_lineup(
         with open_voice() as voice:
             tables.append(_tabulated(voice, probes, pieces))
     fingerprint = Fingerprint.of("identify", tables)
-    store.save(path, fingerprint)
+    if recipe.cached:
+        store.save(path, fingerprint)
     return fingerprint
 
 

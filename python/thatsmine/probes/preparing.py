@@ -7,18 +7,20 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, replace
 from functools import partial
 
+import msgspec
+
 from thatsmine.arrays import Floats
 from thatsmine.errors import InputError
+from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.model import LogitSource, Rendering
 from thatsmine.model.rendering import USUAL
 from thatsmine.probes import store
 from thatsmine.probes.search import Opinion, Probe, Search
 from thatsmine.probes.table import ProbeTable
-from thatsmine.probes.tabulating import OpenVoice, Tabulator
+from thatsmine.probes.tabulating import REFERENCE_COPIES, OpenVoice, Tabulator
 from thatsmine.probes.variants import SAMPLE, effective, variants_of
 from thatsmine.probes.voice import Voice
 
-FRIENDLY_COPY = "IQ4_NL"  # the search's own, and so no reference copy
 # What llama-server gives a file that has no template.
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -41,6 +43,7 @@ class Recipe:
     seed: int | None = None
     seconds: float | None = None
     fresh: bool = False
+    cached: bool = True  # if not, no later run can come upon these probes
 
 
 class Preparation:
@@ -56,7 +59,7 @@ class Preparation:
         self._recipe, self._report = recipe, report
         self._owner = Voice(model, recipe.api, effective(model, recipe.api, recipe.rendering))
         self._voices: list[OpenVoice] = [partial(nullcontext, self._owner)]
-        self._voices += [partial(_rival_voice, opener, recipe.api) for opener in rivals]
+        self._voices += [partial(served_voice, opener, recipe.api) for opener in rivals]
         self._probes: list[list[Probe]] = []
         self._path = store.cache_path(
             [self._identity(index) for index in range(len(self._voices))],
@@ -64,9 +67,12 @@ class Preparation:
         )
 
     def tables(self) -> list[ProbeTable]:
-        if not self._recipe.fresh and (stored := store.load(self._path)):
-            self._probes, tables = stored
-            return tables
+        return self.fingerprint().tables
+
+    def fingerprint(self) -> Fingerprint:
+        stored = None if self._recipe.fresh else store.load(self._path)
+        if stored and self.adopt(stored):
+            return stored
         seed = self._recipe.seed
         rng = random.Random(secrets.randbits(128) if seed is None else seed)
         self._probes, tables = [], []
@@ -74,8 +80,15 @@ class Preparation:
             with open_voice() as voice:
                 self._probes.append(self._search(index, voice, rng))
                 tables.append(self._tabulator(index, voice).table())
-        store.save(self._path, self._probes, tables)
-        return tables
+        fingerprint = Fingerprint.of("audit", tables)
+        if self._recipe.cached:
+            store.save(self._path, fingerprint, self._probes)
+        return fingerprint
+
+    def adopt(self, fingerprint: Fingerprint) -> bool:
+        """Take up the probes of an earlier search of these models, if they are still cached."""
+        self._probes = store.probes_of(fingerprint) or []
+        return bool(self._probes)
 
     def widened(self, index: int, table: ProbeTable, texts: list[str]) -> ProbeTable:
         """A `procedure.Widen`, for the tables that `tables` gave."""
@@ -97,7 +110,7 @@ class Preparation:
         doing = f"Searching for probes of {voice.model.name}" if index else "Searching for probes"
         self._report(doing, 0)
         with ExitStack() as stack:
-            friends = [] if index else _friends(voice, stack)
+            friends = [] if index else friends_of(voice, stack)
             search = Search(voice, rng, friends, [_opinion(of) for of in self._others(index)])
             recipe = self._recipe
             return search.run(partial(self._report, doing), recipe.seconds, recipe.requests)
@@ -107,13 +120,13 @@ class Preparation:
         return Tabulator(voice, self._probes[index], self._others(index), report, not index)
 
 
-def _friends(voice: Voice, stack: ExitStack) -> list[Opinion]:
+def friends_of(voice: Voice, stack: ExitStack) -> list[Opinion]:
     """A coarse copy behind each stand-in for a host's system prompt, as far as those exist."""
     model = voice.model
     variants = variants_of(model, voice.api, voice.rendering).values()
     renderings = [variant.rendering for variant in variants if variant.extra_tokens is None]
     if model.can_quantize:
-        model = stack.enter_context(model.quantized(FRIENDLY_COPY))
+        model = stack.enter_context(model.quantized(REFERENCE_COPIES[-1]))
         renderings = renderings or [voice.rendering]
     return [replace(voice, model=model, rendering=r).logits_by_text for r in renderings]
 
@@ -127,12 +140,11 @@ def _opinion(open_voice: OpenVoice) -> Opinion:
 
 
 @contextmanager
-def _rival_voice(open_model: OpenModel, api: str) -> Iterator[Voice]:
-    """A rival is prompted as llama-server would prompt it."""
+def served_voice(open_model: OpenModel, api: str, rendering: Rendering = USUAL) -> Iterator[Voice]:
+    """The model as llama-server would prompt it, even if it has no template."""
     with open_model() as model:
-        rendering = USUAL
         try:
             model.prompt(SAMPLE, api, rendering)
         except InputError:
-            rendering = Rendering(template=CHATML)
+            rendering = msgspec.structs.replace(rendering, template=rendering.template or CHATML)
         yield Voice(model, api, effective(model, api, rendering))

@@ -1,32 +1,50 @@
-"""The cache of probes and their tables. It can always be rebuilt, so a damaged file is a miss."""
+"""The cache of searches. It can always be rebuilt, so a damaged file is a miss.
+
+A search's inputs lead to the hash of a fingerprint. Beside that lie the probes as the search made
+them, which the fingerprint does not need, but adding columns to its tables does.
+"""
 
 import hashlib
-import pickle
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from thatsmine.cache import cache_folder, written_whole
+from thatsmine.fingerprint import shelf
+from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.probes.search import Probe
-from thatsmine.probes.table import ProbeTable
 
-LAYOUT = 2  # raise it whenever the search or the table changes
+LAYOUT = 3  # raise it whenever the search or the table changes
 
 
 def cache_path(*inputs: object) -> Path:
     """The file for everything that determines a table."""
     key = hashlib.sha256(msgspec.json.encode([LAYOUT, *inputs])).hexdigest()
-    return cache_folder("probes") / f"{key[:32]}.pickle"
+    return cache_folder("probes") / f"{key[:32]}.search"
 
 
-def save(path: Path, probes: list[list[Probe]], tables: list[ProbeTable]) -> None:
-    with written_whole(path) as partial:
-        partial.write_bytes(pickle.dumps((probes, tables)))
+def save(path: Path, fingerprint: Fingerprint, probes: Sequence[Sequence[Probe]] = ()) -> None:
+    shelf.keep(fingerprint)
+    _write(shelf.path_of(fingerprint.hash, ".probes"), probes)
+    _write(path, fingerprint.hash)
 
 
-def load(path: Path) -> tuple[list[list[Probe]], list[ProbeTable]] | None:
+def load(path: Path) -> Fingerprint | None:
     try:
-        probes, tables = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError):
+        return shelf.find(msgspec.json.decode(path.read_bytes(), type=str))
+    except (OSError, ValueError):
         return None
-    return probes, tables
+
+
+def probes_of(fingerprint: Fingerprint) -> list[list[Probe]] | None:
+    try:
+        stored = shelf.path_of(fingerprint.hash, ".probes").read_bytes()
+        return msgspec.json.decode(stored, type=list[list[Probe]])
+    except (OSError, ValueError):
+        return None
+
+
+def _write(path: Path, content: object) -> None:
+    with written_whole(path) as partial:
+        partial.write_bytes(msgspec.json.encode(content))

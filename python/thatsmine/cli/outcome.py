@@ -1,0 +1,68 @@
+"""How a command that reaches a result ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from thatsmine.running.job import Job
+
+if TYPE_CHECKING:
+    from thatsmine.report.rows import Result
+    from thatsmine.running.progress import Watcher
+
+YES, NO, UNDECIDED = 0, 1, 3
+EXIT_STATUS = {"match": YES, "identified": YES, "different": NO, "none": NO}
+
+
+def carry_out(job: Job, *, dry_run: bool, as_json: bool) -> NoReturn:
+    """Run an audit or an identification, and print what came of it."""
+    import asyncio
+
+    from thatsmine.cli.display import progress_display
+    from thatsmine.running import jobs
+
+    if dry_run:
+        _rehearse(job, as_json)
+    run: Callable[[Job, Watcher], Coroutine[Any, Any, Result]]
+    run = jobs.audit if job.purpose == "audit" else jobs.identify
+    with progress_display() as watcher:
+        result: Result = asyncio.run(run(job, watcher))
+    finish(result, as_json)
+
+
+def finish(result: Result, as_json: bool) -> NoReturn:
+    from thatsmine.cli.display import print_result
+
+    if as_json:
+        print_json(result)
+    else:
+        print_result(result)
+    raise click.exceptions.Exit(exit_status(result))
+
+
+def print_json(document: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(document))
+
+
+def exit_status(result: Result) -> int:
+    from thatsmine.identifying.result import IdentifyResult
+
+    if isinstance(result, IdentifyResult) and result.expected not in (None, *result.plausible):
+        return NO
+    return EXIT_STATUS.get(result.verdict, UNDECIDED)
+
+
+def _rehearse(job: Job, as_json: bool) -> NoReturn:
+    from thatsmine.cli.display import progress_display
+    from thatsmine.cli.forecast import print_forecast
+    from thatsmine.running.dry_run import dry_run
+
+    with progress_display() as watcher:
+        forecast = dry_run(job, watcher)
+    (print_json if as_json else print_forecast)(forecast)
+    raise click.exceptions.Exit(YES)

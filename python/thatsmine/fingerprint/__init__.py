@@ -1,0 +1,1 @@
+"""Probe tables as a file, under one hash against which each probe can be disclosed alone."""

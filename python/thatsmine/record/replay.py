@@ -1,0 +1,127 @@
+"""Replaying a record into a new ledger, checking each line on the way."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from thatsmine.auditing.options import MOST_DRAWS
+from thatsmine.draws import Exchange
+from thatsmine.probes.table import ProbeTable
+from thatsmine.procedure import Ledger, Step, UnsoundStep
+from thatsmine.record.chain import Line, read_lines
+from thatsmine.record.course import Course
+from thatsmine.record.disclosure import Disclosure, Edition
+from thatsmine.record.entries import Answered, Closing
+from thatsmine.suspect.checking import mismatch
+
+
+class Replay:
+    """The round of an unfinished record's last step is left open, with the exchanges that it has.
+
+    `table_of` gives the table for an edition: the disclosed part of it, or all of it.
+
+    Attributes:
+        disclosed: The (table, probe) of each row that the current editions have disclosed.
+    """
+
+    def __init__(
+        self,
+        disclosure: Disclosure,
+        new_ledger: Callable[[Sequence[ProbeTable]], Ledger],
+        table_of: Callable[[Edition], ProbeTable],
+    ) -> None:
+        self.disclosed: set[tuple[int, int]] = set()
+        self.closing: Closing | None = None
+        self._editions = [map(table_of, own) for own in disclosure.editions]
+        self._settled: set[tuple[int, int]] = set()  # the slots of the open round
+        lines = islice(read_lines(disclosure.path), disclosure.last.number)
+        self._step_line = next(lines)
+        tables = [next(editions) for editions in self._editions]
+        with blaming(self._step_line):
+            self.course = Course(disclosure.plan, new_ledger(tables))
+        for line in lines:
+            self._apply(line)
+
+    def _apply(self, line: Line) -> None:
+        course, entry = self.course, line.entry()
+        if self.closing or line.kind == "plan":
+            raise line.fault("it lies outside the record's plan and closing")
+        match line.kind:
+            case "exchange":
+                self._count(line, entry)
+            case "answers":
+                self._answer(line, entry)
+            case "sitting":
+                course.sit(entry)
+            case "switched":
+                course.thinking = entry.thinking
+            case _:
+                self._end_round()
+                self._between_rounds(line, entry)
+
+    def _between_rounds(self, line: Line, entry: Any) -> None:
+        course = self.course
+        match line.kind:
+            case "row":
+                self.disclosed.add((entry.table, entry.probe))
+            case "table":
+                self.disclosed = {row for row in self.disclosed if row[0] != entry.table}
+                table = next(self._editions[entry.table])
+                with blaming(line):
+                    course.ledger.use(entry.table, table)
+            case "step":
+                self._step_line = line
+                with blaming(line):
+                    course.begin(
+                        _checked(msgspec.json.decode(entry, type=course.ledger.step_types))
+                    )
+            case "closing":
+                self.closing = entry
+        if line.kind in ("step", "closing") and not course.rows_read <= self.disclosed:
+            raise line.fault("it rests on a probe that has not been disclosed")
+
+    def _count(self, line: Line, exchange: Exchange) -> None:
+        course = self.course
+        if course.plan.own_transport or not 0 <= exchange.ask < len(course.asks):
+            raise line.fault("its request belongs to no step")
+        if wrong := mismatch(course.plan.connection, course.asks[exchange.ask], exchange):
+            raise line.fault(wrong)
+        slots = {(exchange.ask, slot) for slot in exchange.slots}
+        if not self._settled.isdisjoint(slots):
+            raise line.fault("it repeats a draw that is already counted")
+        self._settled |= slots
+        course.count(exchange)
+
+    def _answer(self, line: Line, answered: Answered) -> None:
+        if not (self.course.plan.own_transport and self.course.step):
+            raise line.fault("its answers belong to no step")
+        with blaming(self._step_line):
+            self.course.settle(answered)
+
+    def _end_round(self) -> None:
+        if self.course.step:
+            self._settled = set()
+            with blaming(self._step_line):
+                self.course.settle()
+
+
+def _checked(step: Step) -> Step:
+    """Its rows need no check here: one that does not exist cannot have been disclosed."""
+    counted = len(step.probes) == len(step.counts) and sum(step.counts) <= MOST_DRAWS
+    if not counted or min(step.table, *step.counts, 0) < 0:
+        raise UnsoundStep("its table or its counts are out of range")
+    return step
+
+
+@contextmanager
+def blaming(line: Line) -> Iterator[None]:
+    """A ledger trusts the shapes of what our planners give it, and a forged line may have any."""
+    try:
+        yield
+    except UnsoundStep as error:
+        raise line.fault(str(error)) from None
+    except (ValueError, LookupError, ArithmeticError, AssertionError, RecursionError) as error:
+        raise line.fault(f"its {line.kind} makes no sense ({error})") from None

@@ -1,0 +1,183 @@
+"""From what a caller names to fingerprints. All is checked first, and the long work is put off."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from thatsmine import model as models
+from thatsmine.auditing.options import Name
+from thatsmine.errors import InputError
+from thatsmine.fingerprint import file, shelf
+from thatsmine.fingerprint.sealing import Fingerprint, tables_in_use
+from thatsmine.model import Loader, LogitSource, Rendering
+from thatsmine.probes.lineup import MOST_FILES, prepare_lineup
+from thatsmine.probes.preparing import OpenModel, Preparation, Recipe, Report, served_voice
+from thatsmine.probes.variants import effective
+from thatsmine.procedure import Widen
+from thatsmine.running.job import Job, Subject
+
+
+class Candidate(NamedTuple):
+    name: str
+    file_type: str
+    thinking: bool  # whether its prompts are rendered with thinking left on
+
+
+@dataclass(frozen=True)
+class Material:
+    """`arguments` name the models as a command would, without their folders."""
+
+    candidates: list[Candidate]
+    arguments: list[str]
+    fingerprints: Callable[[], list[Fingerprint]]
+    widen: Widen | None = None
+
+    def named(self, name: str) -> str:
+        """The candidate that `name` means: by its name, its path, or else its quantization."""
+        found = [one.name for one in self.candidates if one.name in (name, Path(name).name)]
+        found = found or [one.name for one in self.candidates if one.file_type == name.upper()]
+        if len(found) != 1:
+            names = ", ".join(one.name for one in self.candidates)
+            raise InputError(f"--expect {name} must single out one of {names}.")
+        return found[0]
+
+
+def gather(job: Job, recipe: Recipe, stack: ExitStack, report: Report) -> Material:
+    """An audited model stays open on `stack`."""
+    fingerprints, sources = sorted_out(job.subjects)
+    for fingerprint in fingerprints:
+        _check_use(job, fingerprint)
+    if not sources and (flags := job.options.search_flags):
+        raise InputError(f"A fingerprint's probes are fixed; give {flags[0]} to `enroll` instead.")
+    if job.purpose == "audit" and sources:
+        owner = stack.enter_context(opener(job.loader, sources[0])())
+        thinking = effective(owner, recipe.api, recipe.rendering).thinking
+        rivals = [opener(job.loader.local(), rival) for rival in job.options.rivals]
+        preparation = Preparation(owner, recipe, rivals, report)
+        return Material(
+            [Candidate(owner.name, owner.file_type, thinking)],
+            [owner.name, *(f"--rival={Path(rival).name}" for rival in job.options.rivals)],
+            lambda: [preparation.fingerprint()],
+            preparation.widened,
+        )
+    enrolled = [
+        Candidate(origin.name, origin.file_type, origin.rendering.thinking)
+        for one in fingerprints
+        for origin in (s.header.origin for s in tables_in_use(one.sealed, one.purpose, job.purpose))
+    ]
+    material = Material(enrolled, [one.name for one in enrolled], lambda: fingerprints)
+    if sources:
+        material = _with_lineup(material, job, sources, recipe, report)
+    _check_lineup([one.name for one in material.candidates])
+    return material
+
+
+def recipe_of(job: Job) -> Recipe:
+    options = job.options
+    rendering = Rendering(
+        system=options.system_prompt, date=options.date, template=options.chat_template
+    )
+    return Recipe(
+        api=job.connection.prompt_kind,
+        rendering=rendering,
+        requests=options.prompts,
+        seed=options.seed,
+        seconds=options.search_seconds,
+        fresh=options.fresh_probes,
+    )
+
+
+def sorted_out(subjects: Sequence[Subject]) -> tuple[list[Fingerprint], list[Name | LogitSource]]:
+    """The fingerprints among `subjects`, loaded, and the models."""
+    fingerprints: list[Fingerprint] = []
+    sources: list[Name | LogitSource] = []
+    for subject in subjects:
+        if isinstance(subject, Fingerprint):
+            fingerprints.append(subject)
+        elif isinstance(subject, str | os.PathLike) and file.is_fingerprint(subject):
+            fingerprints.append(file.load(Path(subject)))
+            shelf.remember(fingerprints[-1], Path(subject))
+        else:
+            sources.append(subject)
+    return fingerprints, sources
+
+
+def opener(loader: Loader, source: Name | LogitSource) -> OpenModel:
+    """A source that the caller has opened is theirs to close."""
+
+    def open_model() -> AbstractContextManager[LogitSource]:
+        if not isinstance(source, str | os.PathLike):
+            return nullcontext(source)
+        if file.is_fingerprint(source):
+            raise InputError(f"{source} is a fingerprint, and weights are needed here.")
+        return loader.open(source)
+
+    return open_model
+
+
+def _check_use(job: Job, fingerprint: Fingerprint) -> None:
+    names, api = ", ".join(fingerprint.names), fingerprint.sealed[0].header.api
+    if (fingerprint.purpose, job.purpose) == ("identify", "audit"):
+        raise InputError(f"The fingerprint of {names} is a line-up; give it to `identify`.")
+    if api != job.connection.prompt_kind:
+        raise InputError(
+            f"The fingerprint of {names} holds {api} probes; "
+            f"use --api {api}, or enroll with --api {job.connection.api}."
+        )
+
+
+def _check_lineup(names: list[str]) -> None:
+    if len(names) > MOST_FILES:
+        raise InputError(f"The line-up has {len(names)} files; name at most {MOST_FILES}.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two of the files are named {twice[0]}; leave one out, or rename it.")
+
+
+def _with_lineup(
+    enrolled: Material,
+    job: Job,
+    sources: Sequence[Name | LogitSource],
+    recipe: Recipe,
+    report: Report,
+) -> Material:
+    openers = [opener(job.loader, source) for source in sources]
+    files = []
+    for open_model in openers:
+        with served_voice(open_model, recipe.api, recipe.rendering) as voice:
+            files.append(
+                Candidate(voice.model.name, voice.model.file_type, voice.rendering.thinking)
+            )
+    kinds = _kinds(job.options.quantize, files[0].file_type)
+    openers += [partial(_copy, job.loader, openers[0], kind) for kind in kinds]
+    arguments = [one.name for one in files] + [f"--quantize={','.join(kinds)}"] * bool(kinds)
+    files += [files[0]._replace(name=kind, file_type=kind) for kind in kinds]
+    return replace(
+        enrolled,
+        candidates=enrolled.candidates + files,
+        arguments=enrolled.arguments + arguments,
+        fingerprints=lambda: [*enrolled.fingerprints(), prepare_lineup(openers, recipe, report)],
+    )
+
+
+def _kinds(wanted: Sequence[str], own: str) -> list[str]:
+    """The file itself stands for its own kind."""
+    from thatsmine.model.copies import known_kind
+
+    return [kind for kind in dict.fromkeys(map(known_kind, wanted)) if kind != own]
+
+
+@contextmanager
+def _copy(loader: Loader, original: OpenModel, kind: str) -> Iterator[LogitSource]:
+    """Copies are kept, since a search opens each of them many times."""
+    with original() as model:
+        if not isinstance(model, models.Model):
+            raise InputError("--quantize needs a GGUF file; give its path.")
+        path = models.cached_copy(model, kind)
+    with models.Model(
+        path, name=kind, device=loader.device, gpu_layers=loader.gpu_layers, threads=loader.threads
+    ) as copy:
+        yield copy

@@ -1,0 +1,62 @@
+"""The ledger, planner and result of each kind of run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import numpy as np
+
+from thatsmine.auditing.ledger import AuditLedger
+from thatsmine.auditing.planning import AuditPlanner
+from thatsmine.auditing.result import AuditResult
+from thatsmine.auditing.summary import summarize
+from thatsmine.fingerprint.sealing import Purpose
+from thatsmine.identifying import planning
+from thatsmine.identifying.ledger import LineupLedger
+from thatsmine.identifying.result import IdentifyResult, conclude
+from thatsmine.probes.lineup import as_candidate
+from thatsmine.probes.table import ProbeTable
+from thatsmine.procedure import HostFacts, Ledger, Planner, Widen
+from thatsmine.record.entries import Plan
+
+R = TypeVar("R", bound=AuditResult | IdentifyResult)
+
+
+@dataclass(frozen=True)
+class Procedure(Generic[R]):
+    """`planner` and `summarize` take the kind of ledger that `ledger` makes."""
+
+    purpose: Purpose
+    ledger: Callable[[Sequence[ProbeTable], float], Ledger]
+    planner: Callable[[Any, Plan, Widen | None], Planner]
+    summarize: Callable[[Any, Plan, HostFacts], R]
+
+    def new_ledger(self, plan: Plan, tables: Sequence[ProbeTable]) -> Ledger:
+        return self.ledger(tables, plan.alpha)
+
+    def adapted(self, table: ProbeTable, made_for: Purpose) -> ProbeTable:
+        """A table of a fingerprint that was enrolled for the purpose `made_for`."""
+        return table if made_for == self.purpose else as_candidate(table)
+
+
+def _plan_audit(ledger: AuditLedger, plan: Plan, widen: Widen | None) -> Planner:
+    planner = AuditPlanner(ledger, np.random.default_rng(), widen)
+    yield from planner.read_logprobs() if plan.connection.logprobs else planner.decide()
+    yield from planner.measure(plan.measure_draws)
+
+
+def _summarize_audit(ledger: AuditLedger, plan: Plan, host: HostFacts) -> AuditResult:
+    return summarize(ledger, host)
+
+
+def _plan_identification(ledger: LineupLedger, plan: Plan, widen: Widen | None) -> Planner:
+    return planning.plan(ledger, np.random.default_rng())
+
+
+def _summarize_identification(ledger: LineupLedger, plan: Plan, host: HostFacts) -> IdentifyResult:
+    return msgspec.structs.replace(conclude(ledger, host), expected=plan.expect)
+
+
+AUDIT = Procedure("audit", AuditLedger, _plan_audit, _summarize_audit)
+IDENTIFY = Procedure("identify", LineupLedger, _plan_identification, _summarize_identification)

@@ -1,0 +1,82 @@
+"""Taking up a record where it stopped."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from thatsmine.auditing.options import Options
+from thatsmine.errors import InputError
+from thatsmine.fingerprint import shelf
+from thatsmine.fingerprint.sealing import Fingerprint, SealedTable
+from thatsmine.probes.preparing import Preparation, Report
+from thatsmine.procedure import Widen
+from thatsmine.record.disclosure import Disclosure, Edition
+from thatsmine.record.entries import Plan
+from thatsmine.record.journal import Journal
+from thatsmine.record.recorder import Recorder
+from thatsmine.record.replay import Replay
+from thatsmine.running.job import Job
+from thatsmine.running.material import opener, recipe_of, sorted_out
+from thatsmine.running.procedures import Procedure
+
+
+class Resumption:
+    """A record replayed on its whole tables. `job` gains the choices that the record fixes."""
+
+    def __init__(self, procedure: Procedure[Any], job: Job, journal: Journal) -> None:
+        disclosure = Disclosure(journal.path)
+        plan = disclosure.plan
+        _check_plan(plan, job)
+        self.job = job.resuming(plan.connection)
+        given, self._sources = sorted_out(job.subjects)
+        self._fingerprints = {fingerprint.hash: fingerprint for fingerprint in given}
+        if not self._fingerprints.keys() <= set(plan.fingerprints):
+            raise InputError("The record was made with another fingerprint; give that one.")
+        replay = Replay(
+            disclosure,
+            partial(procedure.new_ledger, plan),
+            lambda edition: procedure.adapted(self._sealed(edition).table, edition.purpose),
+        )
+        tables = [self._sealed(editions[-1]) for editions in disclosure.editions]
+        self.recorder = Recorder(replay.course, tables, journal, replay.disclosed, replay.closing)
+
+    def widen(self, stack: ExitStack, report: Report) -> Widen | None:
+        """Tables can be widened again if the audited model and its rivals have been named."""
+        job, plan = self.job, self.recorder.course.plan
+        if not self._sources or job.purpose != "audit":
+            return None
+        fingerprint = self._fingerprints[plan.fingerprints[0]]
+        origins = [sealed.header.origin for sealed in fingerprint.sealed]
+        owner = stack.enter_context(opener(job.loader, self._sources[0])())
+        rivals = [opener(job.loader.local(), rival) for rival in job.options.rivals]
+        hashes = [owner.sha256]
+        for open_rival in rivals:
+            with open_rival() as rival:
+                hashes.append(rival.sha256)
+        if hashes != [origin.sha256 for origin in origins]:
+            names = " and ".join(fingerprint.names)
+            raise InputError(f"The record was made with {names}; name the same models, or none.")
+        recipe = replace(recipe_of(job), rendering=origins[0].rendering)
+        preparation = Preparation(owner, recipe, rivals, report)
+        return preparation.widened if preparation.adopt(fingerprint) else None
+
+    def _sealed(self, edition: Edition) -> SealedTable:
+        digest = edition.fingerprint
+        fingerprint: Fingerprint | None = self._fingerprints.get(digest) or shelf.find(digest)
+        if not fingerprint:
+            raise InputError(
+                f"The probes of {edition.header.origin.name} are no longer in the cache; "
+                "give their fingerprint as MODEL, or start a new run."
+            )
+        self._fingerprints[digest] = fingerprint
+        return fingerprint.sealed[edition.place]
+
+
+def _check_plan(plan: Plan, job: Job) -> None:
+    if plan.purpose != job.purpose:
+        raise InputError(f"That record is of `{plan.purpose}`; resume it with that command.")
+    if plan.method != "default":
+        raise InputError(f"A run of --method {plan.method} cannot be resumed; start a new one.")
+    if job.options.alpha not in (Options.alpha, plan.alpha):
+        raise InputError(f"The record fixes --alpha at {plan.alpha:g}; leave it out.")
