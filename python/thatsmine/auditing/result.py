@@ -28,6 +28,7 @@ class Standing(msgspec.Struct, frozen=True):
 class AuditResult(Readable, frozen=True, kw_only=True):
     """Intervals are at 95%, and None where the replies do not bound the value.
 
+    `biases` are in logits, relative to the reference token.
     `findings` and token texts can come from the host, so escape them before display.
     """
 
@@ -46,7 +47,7 @@ class AuditResult(Readable, frozen=True, kw_only=True):
     tolerance: float | None = None
     temperature: Interval | None = None
     reference_token: str | None = None
-    biases: dict[str, Interval] = {}  # in logits, relative to the reference token
+    biases: dict[str, Interval] = msgspec.field(default_factory=dict)
     missing_tokens: tuple[str, ...] = ()  # often expected and never given: probably banned
     findings: tuple[str, ...] = ()
     method: str

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from pathlib import Path
 
 import click
 
@@ -10,7 +9,7 @@ FORMAT_VERSION = 1
 
 
 @click.command()
-@click.argument("model", type=click.Path(path_type=Path, readable=False))
+@click.argument("model")
 @click.option(
     "--whole-characters", is_flag=True, help="Leave out tokens that show only part of a character."
 )
@@ -20,15 +19,16 @@ FORMAT_VERSION = 1
     help="List every class of tokens that begin alike, not only the classes of one token.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-def atomic(model: Path, whole_characters: bool, prefix_classes: bool, as_json: bool) -> None:
-    """List the atomic tokens of MODEL, a full or vocabulary-only GGUF file.
+def atomic(model: str, whole_characters: bool, prefix_classes: bool, as_json: bool) -> None:
+    """List the atomic tokens of MODEL, a model's name or a full or vocabulary-only GGUF file.
 
     A token is atomic if it neither begins another token nor begins with one, so a reply that
     starts with its text must have it as its first token.
     """
-    from thatsmine.model import load_vocabulary
+    from thatsmine.model import load_vocabulary, resolve
 
-    vocabulary = load_vocabulary(model)
+    name, path = resolve(model)
+    vocabulary = load_vocabulary(path)
     if prefix_classes:
         classes = vocabulary.prefix_classes(whole_characters=whole_characters)
         sizes = Counter(sorted(classes[classes >= 0].tolist()))
@@ -38,7 +38,7 @@ def atomic(model: Path, whole_characters: bool, prefix_classes: bool, as_json: b
     if as_json:
         document = {
             "version": FORMAT_VERSION,
-            "model": model.name,
+            "model": name,
             "vocabulary_size": len(vocabulary),
             "whole_characters": whole_characters,
             "prefix_classes": prefix_classes,

@@ -6,7 +6,7 @@ import click
 
 from thatsmine.auditing.options import Options
 from thatsmine.cli.endpoint_options import endpoint_options
-from thatsmine.cli.model_options import model_options
+from thatsmine.cli.model_options import device_options
 from thatsmine.cli.outcome import carry_out
 from thatsmine.cli.run_options import quantize_option, run_options, search_options
 from thatsmine.connection import Connection
@@ -23,7 +23,7 @@ from thatsmine.running.job import Job
 )
 @run_options
 @search_options
-@model_options
+@device_options
 def identify(
     models: tuple[str, ...],
     connection: Connection,

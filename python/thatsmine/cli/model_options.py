@@ -9,7 +9,7 @@ import click
 
 from thatsmine.model.loader import Loader
 
-_OPTIONS = (
+_DEVICE_OPTIONS = (
     click.option(
         "--device",
         default=Loader.device,
@@ -18,6 +18,8 @@ _OPTIONS = (
     ),
     click.option("--gpu-layers", type=int, help="Layers on the GPU.  [default: as many as fit]"),
     click.option("--threads", type=int, help="CPU threads for the model.  [default: one a core]"),
+)
+_SERVER_OPTIONS = (
     click.option(
         "--logits-url",
         metavar="URL",
@@ -37,10 +39,18 @@ _OPTIONS = (
 
 def model_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options to a command, which gets them as one argument, `loader`."""
+    return _with_loader(command, [*_DEVICE_OPTIONS, *_SERVER_OPTIONS])
 
+
+def device_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Likewise, for a command that runs its models in this process."""
+    return _with_loader(command, [*_DEVICE_OPTIONS])
+
+
+def _with_loader(command: Callable[..., None], offered: list[Any]) -> Callable[..., None]:
     @functools.wraps(command)
     def loading(**options: Any) -> None:
-        own = {field.name: options.pop(field.name) for field in fields(Loader)}
+        own = {field.name: options.pop(field.name, field.default) for field in fields(Loader)}
         command(loader=Loader(**own), **options)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), loading)
+    return functools.reduce(lambda inner, option: option(inner), reversed(offered), loading)

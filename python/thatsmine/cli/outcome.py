@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -11,7 +10,6 @@ from thatsmine.running.job import Job
 
 if TYPE_CHECKING:
     from thatsmine.report.rows import Result
-    from thatsmine.running.progress import Watcher
 
 YES, NO, UNDECIDED = 0, 1, 3
 EXIT_STATUS = {"match": YES, "identified": YES, "different": NO, "none": NO}
@@ -26,10 +24,12 @@ def carry_out(job: Job, *, dry_run: bool, as_json: bool) -> NoReturn:
 
     if dry_run:
         _rehearse(job, as_json)
-    run: Callable[[Job, Watcher], Coroutine[Any, Any, Result]]
-    run = jobs.audit if job.purpose == "audit" else jobs.identify
+    result: Result
     with progress_display() as watcher:
-        result: Result = asyncio.run(run(job, watcher))
+        if job.purpose == "audit":
+            result = asyncio.run(jobs.audit(job, watcher))
+        else:
+            result = asyncio.run(jobs.identify(job, watcher))
     finish(result, as_json)
 
 

@@ -4,13 +4,14 @@ import math
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
+from thatsmine.cli.model_options import device_options
 from thatsmine.errors import InputError
+from thatsmine.model.loader import Loader
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
 from thatsmine.text import printable
 
@@ -51,7 +52,7 @@ def number_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("model_name", metavar="MODEL")
 @click.option(
     "--preset",
     type=click.Choice(list(PRESETS)),
@@ -85,8 +86,10 @@ def number_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--name", help="The model name that the API shows.  [default: the file's name]")
 @click.option("--seed", type=click.IntRange(0), help="Seed for requests that bring none.")
 @click.option("--api-key-env", metavar="NAME", help="Require the key held by this variable.")
+@device_options
 def simulate(
-    model_path: Path,
+    model_name: str,
+    loader: Loader,
     preset: str,
     bias: tuple[tuple[str, float], ...],
     ban: tuple[str, ...],
@@ -121,7 +124,8 @@ def simulate(
             click.echo("Press Ctrl-C to stop.")
             await asyncio.Event().wait()
 
-    with Model(model_path) as model:
+    with loader.open(model_name) as model:
+        assert isinstance(model, Model)  # no option here names a server
         fields["logit_bias"] = {
             token_id: amount
             for token, amount in [*bias, *((token, -math.inf) for token in ban)]

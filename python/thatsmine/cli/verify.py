@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from thatsmine.cli.model_options import model_options
+from thatsmine.cli.model_options import device_options
 from thatsmine.cli.outcome import finish
 from thatsmine.cli.run_options import PATH, json_option
 from thatsmine.model.loader import Loader
@@ -26,7 +26,7 @@ from thatsmine.model.loader import Loader
     help="Also recompute this model's disclosed logits. Repeats.",
 )
 @json_option
-@model_options
+@device_options
 def verify(
     folder: Path, hashes: tuple[str, ...], weights: tuple[str, ...], loader: Loader, as_json: bool
 ) -> None:

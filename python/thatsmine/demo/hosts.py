@@ -1,7 +1,7 @@
 """The demo's cast: an owner, and two hosts with secret settings."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import msgspec
 from thatsmine.auditing.result import AuditResult
 from thatsmine.library.functions import audit_async
 from thatsmine.model import Model
+from thatsmine.running.progress import Watcher
 from thatsmine.simulate.server import serve
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
 
@@ -26,9 +27,13 @@ class Revealed:
     banned: str
 
 
-async def audit_secret_host(owner: Path, served: Path, **options: Any) -> Revealed:
+async def audit_secret_host(
+    owner: Path, served: Path, watcher: Watcher | None = None, **options: Any
+) -> Revealed:
     """Serve `served` on localhost with settings drawn at random, and audit it over HTTP."""
     banned = random.choice(BANNABLE)
+    if watcher:  # notices advise on options, and the demo has none
+        options["watcher"] = lambda progress: watcher(replace(progress, notice=None))
     with Model(served) as model:
         settings = msgspec.structs.replace(
             LLAMA_SERVER_DEFAULTS,

@@ -56,7 +56,7 @@ def save(fingerprint: Fingerprint, path: Path) -> None:
     body = msgspec.msgpack.encode(_Body(fingerprint.hash, fingerprint.manifest, rows))
     descriptor = _create(path)
     try:
-        with open(descriptor, "wb") as file:
+        with os.fdopen(descriptor, "wb") as file:
             file.write(b"%s%d\n%s" % (MAGIC, FORMAT_VERSION, body))
             file.flush()
             os.fsync(descriptor)

@@ -148,7 +148,8 @@ def _packed(cells: NDArray[np.int16]) -> bytes:
     """Copies lie near the owner, and a small difference has a predictable high byte."""
     cells = cells.copy()
     cells[_GROUPED:] -= cells[_OWNER]
-    return zlib.compress(cells.view(np.uint8).reshape(-1, 2).T.tobytes())
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)  # only runs repeat, so seek nothing else
+    return packer.compress(cells.view(np.uint8).reshape(-1, 2).T.tobytes()) + packer.flush()
 
 
 def _unpacked(packed: bytes, shape: tuple[int, ...]) -> NDArray[np.int16]:

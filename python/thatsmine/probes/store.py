@@ -5,7 +5,9 @@ them, which the fingerprint does not need, but adding columns to its tables does
 """
 
 import hashlib
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -16,6 +18,7 @@ from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.probes.search import Probe
 
 LAYOUT = 3  # raise it whenever the search or the table changes
+RESUMABLE_SECONDS = 30 * 86_400
 
 
 def cache_path(*inputs: object) -> Path:
@@ -28,6 +31,7 @@ def save(path: Path, fingerprint: Fingerprint, probes: Sequence[Sequence[Probe]]
     shelf.keep(fingerprint)
     _write(shelf.path_of(fingerprint.hash, ".probes"), probes)
     _write(path, fingerprint.hash)
+    _prune(path.parent)
 
 
 def load(path: Path) -> Fingerprint | None:
@@ -43,6 +47,17 @@ def probes_of(fingerprint: Fingerprint) -> list[list[Probe]] | None:
         return msgspec.json.decode(stored, type=list[list[Probe]])
     except (OSError, ValueError):
         return None
+
+
+def _prune(folder: Path) -> None:
+    """Probes that a newer search has replaced serve only to resume a run, so they expire."""
+    with suppress(OSError):  # another run may be pruning too
+        current = b"".join(search.read_bytes() for search in folder.glob("*.search"))
+        for path in folder.glob("*.fingerprint"):
+            is_old = time.time() - path.lstat().st_mtime > RESUMABLE_SECONDS
+            if is_old and not path.is_symlink() and path.stem.encode() not in current:
+                for part in list(folder.glob(f"{path.stem}.*")):
+                    part.unlink()
 
 
 def _write(path: Path, content: object) -> None:

@@ -19,10 +19,10 @@ from thatsmine.probes.preparing import Report
 from thatsmine.probes.table import ProbeTable
 from thatsmine.record.entries import Plan
 from thatsmine.running.job import Job
-from thatsmine.running.material import gather, recipe_of
+from thatsmine.running.material import expected_among, gather, recipe_of, sealed_tables
 from thatsmine.running.procedures import AUDIT, IDENTIFY
 from thatsmine.running.progress import Reporter, Watcher
-from thatsmine.running.setup import new_plan, sealed_tables
+from thatsmine.running.setup import new_plan
 from thatsmine.simulate.understudy import Understudy, rehearse
 
 FORMAT_VERSION = 1
@@ -55,8 +55,7 @@ def dry_run(job: Job, watcher: Watcher | None) -> DryRun:
     job, report, began = job.capped(), Reporter(watcher).report, time.monotonic()
     with ExitStack() as resources:
         material = gather(job, recipe_of(job), resources, report)
-        if job.options.expect is not None:
-            material.named(job.options.expect)
+        expected_among(material.candidates, job.options.expect)
         sealed = sealed_tables(material.fingerprints(), job)
     seconds = round(time.monotonic() - began, 1)
     report("Rehearsing", 0)

@@ -6,7 +6,7 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias, Union
 
 from thatsmine.auditing.options import MOST_DRAWS, USUAL_DRAWS, Name, Options
 from thatsmine.connection import Connection
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from thatsmine.fingerprint.sealing import Fingerprint, Purpose
     from thatsmine.model import LogitSource
 
-Subject: TypeAlias = "Name | Fingerprint | LogitSource"
+Subject: TypeAlias = Union[Name, "Fingerprint", "LogitSource"]
 """A model's path or name, a fingerprint or its path, or a source of logits that is open."""
 
 LOGPROBS_REQUESTS = 10

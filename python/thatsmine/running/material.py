@@ -6,16 +6,17 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from thatsmine import model as models
 from thatsmine.auditing.options import Name
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import file, shelf
-from thatsmine.fingerprint.sealing import Fingerprint, tables_in_use
+from thatsmine.fingerprint.sealing import Fingerprint, SealedTable, tables_in_use
 from thatsmine.model import Loader, LogitSource, Rendering
 from thatsmine.probes.lineup import MOST_FILES, prepare_lineup
 from thatsmine.probes.preparing import OpenModel, Preparation, Recipe, Report, served_voice
+from thatsmine.probes.table import Origin
 from thatsmine.probes.variants import effective
 from thatsmine.procedure import Widen
 from thatsmine.running.job import Job, Subject
@@ -25,6 +26,10 @@ class Candidate(NamedTuple):
     name: str
     file_type: str
     thinking: bool  # whether its prompts are rendered with thinking left on
+
+    @classmethod
+    def of(cls, origin: Origin) -> Self:
+        return cls(origin.name, origin.file_type, origin.rendering.thinking)
 
 
 @dataclass(frozen=True)
@@ -36,14 +41,17 @@ class Material:
     fingerprints: Callable[[], list[Fingerprint]]
     widen: Widen | None = None
 
-    def named(self, name: str) -> str:
-        """The candidate that `name` means: by its name, its path, or else its quantization."""
-        found = [one.name for one in self.candidates if one.name in (name, Path(name).name)]
-        found = found or [one.name for one in self.candidates if one.file_type == name.upper()]
-        if len(found) != 1:
-            names = ", ".join(one.name for one in self.candidates)
-            raise InputError(f"--expect {name} must single out one of {names}.")
-        return found[0]
+
+def expected_among(candidates: Sequence[Candidate], name: str | None) -> str | None:
+    """The candidate that --expect means: by its name, its path, or else its quantization."""
+    if name is None:
+        return None
+    found = [one.name for one in candidates if one.name in (name, Path(name).name)]
+    found = found or [one.name for one in candidates if one.file_type == name.upper()]
+    if len(found) != 1:
+        names = ", ".join(one.name for one in candidates)
+        raise InputError(f"--expect {name} must single out one of {names}.")
+    return found[0]
 
 
 def gather(job: Job, recipe: Recipe, stack: ExitStack, report: Report) -> Material:
@@ -64,12 +72,12 @@ def gather(job: Job, recipe: Recipe, stack: ExitStack, report: Report) -> Materi
             lambda: [preparation.fingerprint()],
             preparation.widened,
         )
-    enrolled = [
-        Candidate(origin.name, origin.file_type, origin.rendering.thinking)
-        for one in fingerprints
-        for origin in (s.header.origin for s in tables_in_use(one.sealed, one.purpose, job.purpose))
-    ]
-    material = Material(enrolled, [one.name for one in enrolled], lambda: fingerprints)
+    enrolled = [Candidate.of(table.header.origin) for table in sealed_tables(fingerprints, job)]
+    arguments = [one.name for one in enrolled]
+    if job.purpose == "audit":
+        arguments[1:] = [f"--rival={name}" for name in arguments[1:]]
+        return Material(enrolled[:1], arguments, lambda: fingerprints)
+    material = Material(enrolled, arguments, lambda: fingerprints)
     if sources:
         material = _with_lineup(material, job, sources, recipe, report)
     _check_lineup([one.name for one in material.candidates])
@@ -104,6 +112,10 @@ def sorted_out(subjects: Sequence[Subject]) -> tuple[list[Fingerprint], list[Nam
         else:
             sources.append(subject)
     return fingerprints, sources
+
+
+def sealed_tables(fingerprints: Sequence[Fingerprint], job: Job) -> list[SealedTable]:
+    return [t for one in fingerprints for t in tables_in_use(one.sealed, one.purpose, job.purpose)]
 
 
 def opener(loader: Loader, source: Name | LogitSource) -> OpenModel:

@@ -46,7 +46,7 @@ class Reporter:
         self._show(notice)
 
     async def off_loop(self, work: Callable[[], T]) -> T:
-        """Run `work` in a thread. If cancelled, wait for it to stop: it may hold a model or file."""
+        """Run `work` in a thread. If cancelled, wait for it to stop using models and files."""
         running = asyncio.get_running_loop().run_in_executor(None, work)
         try:
             return await asyncio.shield(running)

@@ -17,7 +17,7 @@ from thatsmine.record.journal import Journal
 from thatsmine.record.recorder import Recorder
 from thatsmine.record.replay import Replay
 from thatsmine.running.job import Job
-from thatsmine.running.material import opener, recipe_of, sorted_out
+from thatsmine.running.material import Candidate, expected_among, opener, recipe_of, sorted_out
 from thatsmine.running.procedures import Procedure
 
 
@@ -28,6 +28,9 @@ class Resumption:
         disclosure = Disclosure(journal.path)
         plan = disclosure.plan
         _check_plan(plan, job)
+        candidates = [Candidate.of(editions[0].header.origin) for editions in disclosure.editions]
+        if expected_among(candidates, job.options.expect) not in (None, plan.expect):
+            raise InputError("The record was made with another --expect; leave it out.")
         self.job = job.resuming(plan.connection)
         given, self._sources = sorted_out(job.subjects)
         self._fingerprints = {fingerprint.hash: fingerprint for fingerprint in given}

@@ -9,13 +9,12 @@ import msgspec
 
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import shelf
-from thatsmine.fingerprint.sealing import Fingerprint, SealedTable, tables_in_use
 from thatsmine.record.course import Course
 from thatsmine.record.entries import Plan, this_software
 from thatsmine.record.journal import Journal, new_folder
 from thatsmine.record.recorder import Recorder, now
 from thatsmine.running.job import Job
-from thatsmine.running.material import gather, recipe_of
+from thatsmine.running.material import expected_among, gather, recipe_of, sealed_tables
 from thatsmine.running.procedures import Procedure, R
 from thatsmine.running.progress import Reporter
 from thatsmine.running.resuming import Resumption
@@ -55,7 +54,7 @@ class Setup(Generic[R]):
         self.job = job.capped()
         self._material = gather(self.job, recipe_of(job), resources, reporter.report)
         self._widen = self._material.widen
-        self._expect = job.options.expect and self._material.named(job.options.expect)
+        self._expect = expected_among(self._material.candidates, job.options.expect)
         self.thinking_off = not self._material.candidates[0].thinking
 
     def begin(self, base_url: str, served_name: str, *, own_transport: bool) -> Recorder:
@@ -75,7 +74,7 @@ class Setup(Generic[R]):
         ledger = procedure.new_ledger(plan, [procedure.adapted(s.table, s.purpose) for s in sealed])
         self.recorder = Recorder(Course(plan, ledger), sealed, self._journal)
         if self._journal:
-            self._reporter.notify(f"Recording in {self._journal.folder}")
+            self._reporter.notify(f"Recording; if stopped, --resume {self._journal.folder}")
         if sum(map(shelf.mark_sent, fingerprints)):
             self._reporter.notify(REUSED)
         return self.recorder
@@ -99,10 +98,6 @@ def open_journal(job: Job, resources: ExitStack) -> Journal | None:
         return None
     folder = Path(options.resume or options.out or new_folder(job.purpose))
     return resources.enter_context(Journal(folder, resume=bool(options.resume)))
-
-
-def sealed_tables(fingerprints: Sequence[Fingerprint], job: Job) -> list[SealedTable]:
-    return [t for one in fingerprints for t in tables_in_use(one.sealed, one.purpose, job.purpose)]
 
 
 def new_plan(job: Job, arguments: Sequence[str], base_url: str, served_name: str) -> Plan:
