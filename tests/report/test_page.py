@@ -153,6 +153,15 @@ def test_evidence_that_gave_no_verdict_is_not_presented_as_one(different, tmp_pa
     assert "but no verdict is given" not in words_of(different.page(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("expected", "headline"), [("b.gguf", "IDENTIFIED"), ("a.gguf", "NOT THE EXPECTED FILE")]
+)
+def test_the_headline_says_when_another_file_was_expected(identification, expected, headline):
+    text = str(msgspec.structs.replace(identification.result, expected=expected))
+    assert text.startswith(headline)
+    assert f"{expected}, which is" in text
+
+
 def test_a_notebook_cell_and_str_keep_a_hosts_text_inert(match):
     result = msgspec.structs.replace(match.result, findings=("<img src=x>\x1b[2J\u202e",))
     assert "<img src=x>\\x1b[2J\\u202e" in str(result)

@@ -65,11 +65,21 @@ def digest(result: Result) -> Digest:
         },
         "limits": {"Limits": list(result.caveats)},
     }
+    headline, tone = HEADLINES[result.verdict]
+    if isinstance(result, IdentifyResult) and result.expected:
+        is_kept = result.expected in result.plausible
+        fate = "not ruled out" if is_kept else "ruled out"
+        topics["verdict"] = {"Expected": [f"{result.expected}, which is {fate}"]} | topics[
+            "verdict"
+        ]
+        if not is_kept:
+            headline, tone = "Not the expected file", "bad"
     if record := result.record:
         topics["folder"] = {"Record": [record.folder]}  # left out of the page, which is passed on
         topics["hashes"] = {"Record hash": [record.hash], "Fingerprint": list(record.fingerprints)}
     return Digest(
-        *HEADLINES[result.verdict],
+        headline,
+        tone,
         printable(model),
         printable(result.base_url),
         printable(result.reason, LONGEST_LINE),
