@@ -5,13 +5,10 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-import urllib.error
 import urllib.request
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
@@ -20,11 +17,8 @@ import aiohttp
 import pytest
 from aiohttp import web
 
+from thatsmine.benchmarking.serving import DIRECT, LOCALHOST, free_port, serving
 from thatsmine.cache import cache_folder
-
-LOCALHOST = "127.0.0.1"
-STARTUP_SECONDS = 120
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # ignores HTTP_PROXY
 
 # Later flags override these. Threads spin while they wait, so they are slow on a busy machine.
 THREADS = "1"
@@ -58,7 +52,7 @@ def llama_cpp_python_server(path, *flags):
 def ollama(path, *modelfile_lines, program="ollama"):
     """Ollama with one model, in a home of its own. Its cloud features are off."""
     with tempfile.TemporaryDirectory() as home:
-        port = _free_port()
+        port = free_port()
         environment = os.environ | {
             "HOME": home,
             "OLLAMA_MODELS": f"{home}/models",
@@ -71,7 +65,7 @@ def ollama(path, *modelfile_lines, program="ollama"):
             "\n".join([f"FROM {Path(path).resolve()}", *settings, *modelfile_lines])
         )
         # Asked to stop, and not killed, so that it ends the child which runs the model.
-        with _serving([program, "serve"], port, environment, signal.SIGTERM) as base_url:
+        with serving([program, "serve"], port, environment, signal.SIGTERM) as base_url:
             create = [program, "create", "served", "--file", modelfile]
             subprocess.run(create, env=environment, check=True, capture_output=True)
             yield base_url
@@ -132,46 +126,11 @@ async def _proxy(base_url, add):
             await runner.cleanup()
 
 
-def _free_port():
-    with socket.create_server((LOCALHOST, 0)) as placeholder:
-        return placeholder.getsockname()[1]
-
-
 def _running(command):
-    port = _free_port()
+    port = free_port()
     # llama-cpp-python's server lets these two variables override its flags.
     environment = os.environ | {"HOST": LOCALHOST, "PORT": str(port)}
-    return _serving([*command, "--host", LOCALHOST, "--port", port], port, environment)
-
-
-@contextmanager
-def _serving(command, port, environment, stop=signal.SIGKILL):
-    base_url = f"http://{LOCALHOST}:{port}/v1"
-    command = [*map(str, command)]
-    with (
-        tempfile.NamedTemporaryFile() as log,
-        subprocess.Popen(command, stdout=log, stderr=log, env=environment) as process,
-    ):
-        try:
-            deadline = time.monotonic() + STARTUP_SECONDS
-            while not _is_ready(base_url):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    output = Path(log.name).read_text(errors="replace")[-3000:]
-                    raise RuntimeError(f"{' '.join(command)} did not start:\n{output}")
-                time.sleep(0.05)
-            yield base_url
-        finally:
-            process.send_signal(stop)
-
-
-def _is_ready(base_url):
-    try:
-        DIRECT.open(f"{base_url}/models", timeout=5).close()
-    except urllib.error.HTTPError as error:
-        return error.code != 503  # 503 while it loads; 401 means that it is up and wants a key
-    except OSError:
-        return False
-    return True
+    return serving([*command, "--host", LOCALHOST, "--port", port], port, environment)
 
 
 def _llama_server_program():
