@@ -1,12 +1,13 @@
 """The calibration study's results, as Markdown tables."""
 
 import math
+from collections import Counter
 from statistics import median
 
 import numpy as np
 
 
-def print_tables(audits, long_audits, copies, others, settings, alphas):
+def print_tables(audits, long_audits, readings, copies, others, settings, alphas):
     strict = str(alphas[-1])
     of_copies = [audit for audit in audits if audit["host"] in copies]
     of_others = [audit for audit in audits if audit["host"] in others]
@@ -45,11 +46,12 @@ def print_tables(audits, long_audits, copies, others, settings, alphas):
         ],
     )
     intervals = ["T bounded", "T covered"]
+    defaults = where(audits, settings="defaults")
     _table(
         [
-            "Host, ordinary settings",
-            "Audits",
-            "Median draws",
+            "Host",
+            "Draws, defaults",
+            "Draws, ordinary",
             "Inconclusive",
             "Agreement",
             *intervals,
@@ -57,7 +59,7 @@ def print_tables(audits, long_audits, copies, others, settings, alphas):
         [
             [
                 host,
-                len(chosen),
+                cost(where(defaults, host=host)),
                 cost(chosen),
                 undecided(chosen),
                 f"{median(audit['agreement'] for audit in chosen):.2f}",
@@ -83,7 +85,23 @@ def print_tables(audits, long_audits, copies, others, settings, alphas):
             for name in settings
         ],
     )
-    print(f"Median draws: {cost(audits)} over all audits, {cost(ordinary)} on ordinary settings.")
+    _table(
+        ["Host, by logprobs", "Correlation", "Verdicts"],
+        [
+            [
+                host,
+                f"{min(r['fit'] for r in chosen):.2f} to {max(r['fit'] for r in chosen):.2f}",
+                ", ".join(sorted({f"`{reading['verdict']}`" for reading in chosen})),
+            ]
+            for host in (*copies, *others)
+            if (chosen := where(readings, host=host))
+        ],
+    )
+    print(f"Median draws on defaults: {cost(defaults)}; for copies", end=" ")
+    print(f"{cost(where(defaults, is_copy=True))}. Over all audits: {cost(audits)}.")
+    sharp = [a["agreement"] for a in of_others if a["settings"] != "near-uniform"]
+    print(f"Highest agreement of another model, near-uniform hosts aside: {max(sharp):.2f}.")
+    print("Routes to `different`:", dict(Counter(a[strict]["why"] for a in of_others)))
     full = [audit for audit in long_audits if audit["draws"] >= 1_000_000]
     for alpha in alphas:
         crossed = sum(audit["highest"] >= -math.log(alpha) for audit in full)

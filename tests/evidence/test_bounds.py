@@ -1,19 +1,20 @@
 """Each step of the two arguments in docs/method.md, checked on its own."""
 
-import dataclasses
 import itertools
 
 import numpy as np
 import pytest
 
 from support.rehearsal import Host, like_llama_server, rehearse
-from thatsmine.auditing.inquiry import Inquiry
-from thatsmine.evidence.agreement import choose_witness
+from thatsmine.auditing.ledger import AuditLedger
+from thatsmine.auditing.planning import AuditPlanner
+from thatsmine.evidence.agreement import Agreement
 from thatsmine.evidence.contrast import best_exponents
-from thatsmine.offsets import Offsets, distance, on_cycles, roughly_without_offsets
 from thatsmine.evidence.refutation import BOLDNESS, SHARES, Contrast
 from thatsmine.evidence.replies import Cells, Draws
-from thatsmine.evidence.tolerance import measure_tolerance
+from thatsmine.evidence.witness import Witness, build_witness, choose_witness
+from thatsmine.offsets import Offsets, distance, on_cycles, roughly_without_offsets
+from thatsmine.probes.rounding import measure_rounding
 
 
 def random_cells(rng):
@@ -60,7 +61,7 @@ def test_the_payoff_estimates_the_product_of_powers_and_never_overshoots(window,
     laws = np.array([[0.5, 0.3, 0.2], [0.3, 0.4, 0.3]])  # the third token is in no cell
     probes, symbols = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
     exponents = 0.7 * np.array([1, -1, -1, 1])
-    contrast = Contrast(Cells(probes, symbols, symbols, np.ones(4)), exponents, 0.5, window)
+    contrast = Contrast(Cells(probes, symbols, symbols, np.ones(4)), exponents, window)
 
     def draw(counts):
         rows = np.repeat([0, 1], counts)
@@ -69,7 +70,7 @@ def test_the_payoff_estimates_the_product_of_powers_and_never_overshoots(window,
     def payoff():
         draws = draw(rng.poisson(window, 2))
         extension = draw(int(4 * window) * np.isin([0, 1], contrast.probes_to_extend(draws)))
-        return np.exp(contrast.log_payoff(draws, extension, rng))
+        return np.exp(contrast.log_payoff(draws, extension, int(rng.integers(2**53))))
 
     payoffs = np.array([payoff() for _ in range(6000)])
     product = np.prod(laws[probes, symbols] ** exponents)
@@ -81,11 +82,11 @@ def test_the_payoff_estimates_the_product_of_powers_and_never_overshoots(window,
 @pytest.mark.parametrize("served", [("135m",), ("360m",)])
 def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
     rng = np.random.default_rng(0)
-    host = Host(table, weights(*served), like_llama_server(top_k=5), rng)
-    inquiry = Inquiry(table, 0.001, rng)
+    host = Host(weights(*served), like_llama_server(top_k=5), rng)
+    ledger = AuditLedger([table], 1e-9)
     for _ in range(3):
-        rehearse(inquiry.bet_on_match(), host)
-    witness = choose_witness(inquiry.replies)
+        rehearse(ledger, AuditPlanner(ledger, rng).bet_on_match(), host)
+    witness = build_witness(table, choose_witness(ledger.tally.owner, with_variants=True))
     place = {table.shown[column]: index for index, column in enumerate(witness.columns)}
 
     for row, probe in enumerate(witness.probes):
@@ -101,14 +102,37 @@ def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
         chances = shares[pairs].prod(axis=1)
         assert chances @ along == pytest.approx(law @ witness.peculiar[row], abs=1e-6)
         assert chances @ spread == pytest.approx((apart / witness.size + own * witness.size) / 2)
-        assert (along - 0.65 * spread).min() >= witness.worst_score(0.65) - 1e-12
+        assert (along - 0.65 * spread).min() >= -witness.greatest_losses(0.65)[row] - 1e-12
 
     # A host that ignores the prompt earns nothing, whichever tokens it favours.
     assert np.abs(witness.peculiar.sum(axis=0)).max() < 1e-4
-    assert len(set(table.families[witness.probes])) == len(witness.probes) == 32
+    assert len(set(table.families[witness.probes])) == len(witness.probes) == 24
+
+
+def test_a_host_at_the_margin_gains_nothing_from_unequal_chances():
+    """The e-value's mean is exactly 1 where the bound is tight: p = m + s·(c·w + √(1 − c²)·v)."""
+    margin, size = 0.65, 0.2
+    scales = np.array([1.3, 0.4, 1.0, 0.7])[:, None]
+    scales /= np.sqrt((scales**2).mean())
+    peculiar, sideways = scales * [0.5, 0.5, -0.5, -0.5], scales * [0.5, -0.5, 0.5, -0.5]
+    witness = Witness(np.arange(4), np.arange(4), peculiar, np.full((4, 4), 0.25), size)
+    laws = 0.25 + size * (margin * peculiar + (1 - margin**2) ** 0.5 * sideways)
+    mean = 0.0
+    for row, first, second in itertools.product(range(4), repeat=3):
+        agreement, draws = (
+            Agreement(margin),
+            Draws(np.array([row, row]), np.array([first, second]) + 1),
+        )
+        agreement.settle(witness, np.array([row]), draws, np.arange(-1, 4))
+        chance = agreement.chances(witness)[row] * laws[row, first] * laws[row, second]
+        mean += chance * np.exp(agreement.log_evidence)
+    assert mean == pytest.approx(1, abs=1e-6)
 
 
 @pytest.mark.parametrize(("file_type", "factor"), [("Q8_0", 1), ("Q4_K_M", 1.5), ("IQ2_XS", 3)])
 def test_a_quantized_owner_gets_a_wider_tolerance(table, file_type, factor):
-    widened = measure_tolerance(dataclasses.replace(table, file_type=file_type))
-    assert widened.error == pytest.approx(factor * measure_tolerance(table).error)
+    widened, plain = (
+        measure_rounding(table.owner, table.copies.values(), table.in_prompt, kind)
+        for kind in (file_type, "F16")
+    )
+    assert widened.error == pytest.approx(factor * plain.error)

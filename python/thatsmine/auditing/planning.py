@@ -8,7 +8,7 @@ from thatsmine.arrays import Ints
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.steps import Extend, Match, Measure, Read, Refute, Scout
-from thatsmine.auditing.tally import DOUBT
+from thatsmine.auditing.tally import DOUBT, PAIRS_BEFORE_DOUBT
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.decoding import fit_decoding
 from thatsmine.evidence.estimates import estimate
@@ -23,7 +23,6 @@ from thatsmine.evidence.witness import build_witness, choose_witness
 from thatsmine.procedure import Planner, Widen
 
 FEWEST_PAIRS = 8  # in a round of bets on a match
-RIVAL_TRIAL = 16  # pairs that a likely rival is given, however they turn out
 SCOUTED_FIRST, SCOUTED_LATER, SCOUTING_DRAWS = 32, 4, 12
 COMPARED_PROBES = 14
 SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
@@ -124,8 +123,8 @@ class AuditPlanner:
     def _follow_rival(self, table: int) -> Planner:
         agreement, spent = self._tally.agreements[table], self._tally.owner.total
         # Even a failing rival gets a small share, in case the first guesses were poor.
-        trial, most = max(RIVAL_TRIAL, spent // 40), agreement.pairs + 8 * spent
-        while agreement.pairs < (most if agreement.estimate > agreement.margin else trial):
+        trial, most = max(PAIRS_BEFORE_DOUBT, spent // 20), agreement.pairs + 8 * spent
+        while agreement.pairs < (most if agreement.estimate > DOUBT else trial):
             yield from self.bet_on_match(table)
 
     def _finish_open_bet(self) -> Planner:

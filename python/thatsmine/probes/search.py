@@ -1,12 +1,13 @@
 """The search for prompts on which the owner's model leaves the path that their meaning sets.
 
 A family starts from one request. Its *plain* probes add a random tail of nonsense, and their mean
-logits show what the request alone calls for. Its *searched* probes grow, a few pieces at a time,
+logits show what the request alone calls for. Its *searched* probes grow, a piece at a time,
 the tail that takes the owner furthest from that. Another model follows the request, not the quirk.
 """
 
 import random
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -20,13 +21,13 @@ from thatsmine.probes.table import stranger_logits
 from thatsmine.probes.voice import Voice
 
 FAMILIES = 36
-PLAIN_PER_FAMILY = 4
-STEPS = 7
-CANDIDATES = 24  # tried for each family at each step; they share all but their last pieces
-FINALISTS = 4  # of those, the ones that other models are asked about
+STEPS = 12
+CANDIDATES = 15  # tried for each family at each step; they share all but their last piece
+FINALISTS = 4  # of those, the ones that other models are asked about at every other step
 FRIENDS_WEIGHT = 0.3
-RUNNERS_UP_FROM = 4  # the step from which the second best finalist is kept too
-PIECES_PER_STEP = 2
+KEPT_STEPS = 10  # the last ones, whose winners become probes
+PIECES_PER_STEP = 1
+PLAIN_PIECES = (2, 4, 7, 10)
 COLUMNS = 512  # the tokens whose logits steer the search
 USUAL_SECONDS = 50.0
 USUAL_EVALUATIONS = 4500  # a slow model is given the time for this many
@@ -51,7 +52,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Search:
-    """Each step asks one of the `friends` and one of the `foes` about its finalists.
+    """Steps ask one of the `friends` and one of the `foes` in turn about their finalists.
 
     A friend is the same model disturbed, so a quirk that it keeps survives quantization and a
     system prompt. A foe is a rival, whose favourite tokens earn nothing.
@@ -72,11 +73,11 @@ class Search:
         began, rng = time.monotonic(), self.rng
         requests = choose_requests(rng, own_requests)
         found = [
-            Probe(family, request, grown("", rng, PIECES_PER_STEP * (1 + index)), searched=False)
+            Probe(family, request, grown("", rng, pieces), searched=False)
             for family, request in enumerate(requests)
-            for index in range(PLAIN_PER_FAMILY)
+            for pieces in PLAIN_PIECES
         ]
-        samples = self.voice.prompts([probe.text for probe in found[::PLAIN_PER_FAMILY]])
+        samples = self.voice.prompts([probe.text for probe in found[:: len(PLAIN_PIECES)]])
         columns = likeliest_tokens(self.voice.model, samples, COLUMNS)
 
         def evaluate(probes: list[Probe], step: int) -> Floats:
@@ -93,7 +94,7 @@ class Search:
         judge = _Judge(expected, filled(self.voice.logits(requests, columns))[:, None], rng)
         deadline = began + (seconds or max(USUAL_SECONDS, USUAL_EVALUATIONS * seconds_each))
 
-        tails = [""] * FAMILIES
+        tails, winners = [""] * FAMILIES, deque[Probe](maxlen=KEPT_STEPS * FAMILIES)
         for step in range(1, STEPS + 1):
             affordable = (deadline - time.monotonic()) / seconds_each / FAMILIES
             if step > 1 and affordable < FINALISTS:
@@ -105,16 +106,17 @@ class Search:
                 for _ in range(width)
             ]
             started = time.monotonic()
-            ranked = self._ranked(candidates, evaluate(candidates, step), columns, judge, step)
+            best = self._best(candidates, evaluate(candidates, step), columns, judge, step)
             seconds_each = (time.monotonic() - started) / len(candidates)
-            tails = [family[0].tail for family in ranked]
-            found += [p for family in ranked for p in family[: 1 + (step >= RUNNERS_UP_FROM)]]
-        return list({probe.text: probe for probe in reversed(found)}.values())[::-1]
+            tails = [probe.tail for probe in best]
+            winners += best
+        plain_texts = {probe.text for probe in found}
+        return found + [probe for probe in winners if probe.text not in plain_texts]
 
-    def _ranked(
+    def _best(
         self, candidates: list[Probe], logits: Floats, columns: Ints, judge: "_Judge", step: int
-    ) -> list[list[Probe]]:
-        """Each family's finalists, the best first."""
+    ) -> list[Probe]:
+        """Each family's best candidate."""
         model, width = self.voice.model, logits.shape[1]
         echoes = echo_mask(model, [p.text for p in candidates], columns).reshape(logits.shape)
         chosen = judge.rank(logits, echoes)[:, :FINALISTS]
@@ -124,12 +126,12 @@ class Search:
         def opinion(of: Sequence[Opinion]) -> Floats:
             texts = [probe.text for family in finalists for probe in family]
             pieces = [model.vocabulary.pieces[token] for token in columns]
-            return of[step % len(of)](texts, pieces).reshape(logits.shape)
+            return of[step // 2 % len(of)](texts, pieces).reshape(logits.shape)
 
-        if self.friends:
+        if self.friends and step % 2 == 0:
             logits = logits + FRIENDS_WEIGHT * (opinion(self.friends) - logits)
-        order = judge.rank(logits, echoes, opinion(self.foes) if self.foes else None)
-        return [[family[i] for i in row] for family, row in zip(finalists, order, strict=True)]
+        order = judge.rank(logits, echoes, opinion(self.foes) if self.foes and step % 2 else None)
+        return [family[row[0]] for family, row in zip(finalists, order, strict=True)]
 
 
 class _Judge:

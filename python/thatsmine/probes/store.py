@@ -17,7 +17,7 @@ from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.probes.search import Probe
 
-LAYOUT = 3  # raise it whenever the search or the table changes
+LAYOUT = 4  # raise it whenever the search or the table changes
 RESUMABLE_SECONDS = 30 * 86_400
 
 

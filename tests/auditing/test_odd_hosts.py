@@ -1,4 +1,4 @@
-"""Hosts outside the law, which must never turn a copy into `different`."""
+"""Hosts outside the law, which must never turn a copy into `different` or let a sibling match."""
 
 import dataclasses
 from functools import cache
@@ -6,22 +6,25 @@ from functools import cache
 import numpy as np
 import pytest
 
-from support.rehearsal import Host, like_llama_server, rehearse
-from thatsmine.auditing.inquiry import Inquiry
+from support.odd_hosts import DynamicTemperature, PooledCache, Xtc
+from support.rehearsal import Host, like_llama_server, rehearse_audit
 from thatsmine.auditing.outcome import Ending
+from thatsmine.auditing.summary import summarize
 from thatsmine.draws import Answer
 from thatsmine.evidence.estimates import missing_tokens
-from thatsmine.evidence.replies import UNSCORED, Replies
+from thatsmine.evidence.replies import Replies
+from thatsmine.procedure import HostFacts
+
+COPY, SIBLING = ("135m", "Q4_K_M"), ("360m",)
 
 
 @pytest.fixture
 def audit(table, weights):
-    def run(file, change=lambda answer: answer, max_draws=50_000, widen=None, on=table, **settings):
+    def run(file, change=None, max_draws=50_000, widen=None, on=table, kind=Host, **settings):
         """`change` wraps the honest host's `answer(prompt, count)`."""
         rng = np.random.default_rng(0)
-        host = Host(table, weights(*file), like_llama_server(**settings), rng)
-        honest, inquiry = host.answer, Inquiry(on, 0.001, rng, widen)
-        changed = change(honest)
+        host = kind(weights(*file), like_llama_server(**settings), rng)
+        changed = change(host.answer) if change else host.answer
 
         def answer(prompt, count):
             before, reply = host.draws, changed(prompt, count)
@@ -29,14 +32,9 @@ def audit(table, weights):
             return reply
 
         host.answer = answer
-        ending = rehearse(inquiry.decide(), host, max_draws)
-        rehearse(inquiry.measure(draw_more=True), host, max_draws)
-        return ending, inquiry
+        return rehearse_audit([on], host, rng, max_draws=max_draws, measure=48, widen=widen)
 
     return run
-
-
-COPY, SIBLING = ("135m", "Q4_K_M"), ("360m",)
 
 
 def with_usage(count_of):
@@ -59,17 +57,42 @@ def replaying(length):
 
 
 def test_a_greedy_copy_matches_and_a_greedy_sibling_is_left_open(audit):
-    assert audit(COPY, temperature=0)[0] is Ending.AGREES
-    assert audit(SIBLING, temperature=0)[0] is Ending.CONSTANT
+    assert audit(COPY, temperature=0).ending is Ending.AGREES
+    assert audit(SIBLING, temperature=0).ending is Ending.CONSTANT
 
 
 @pytest.mark.parametrize("length", [1, 4, 16])
 def test_replayed_draws_never_make_a_copy_different(audit, length):
-    assert audit(COPY, replaying(length), temperature=1.5)[0].verdict != "different"
+    ledger = audit(COPY, replaying(length), 20_000, temperature=1.5)
+    assert ledger.ending.verdict != "different"
 
 
 def test_replayed_draws_void_a_contradiction(audit):
-    assert audit(SIBLING, replaying(8))[0] in (Ending.UNSTEADY, Ending.OUT_OF_DRAWS)
+    assert audit(SIBLING, replaying(8)).ending in (Ending.UNSTEADY, Ending.OUT_OF_DRAWS)
+
+
+@pytest.mark.parametrize("kind", [DynamicTemperature, Xtc, PooledCache])
+def test_other_samplers_get_a_right_verdict_or_a_cause(audit, kind):
+    copy, sibling = (audit(f, None, 20_000, kind=kind, temperature=1) for f in (COPY, SIBLING))
+    assert copy.ending.verdict != "different" and sibling.ending.verdict != "match"
+    assert kind is not DynamicTemperature or copy.ending is Ending.AGREES
+
+
+def test_a_host_that_changes_midway_is_flagged_and_not_ruled_out(audit, weights):
+    def change(first):
+        later = Host(weights(*SIBLING), like_llama_server(temperature=2), np.random.default_rng(1))
+        asked = []
+
+        def answer(prompt, count):
+            asked.append(count)
+            return (first if sum(asked) < 1500 else later.answer)(prompt, count)
+
+        return answer
+
+    ledger = audit(SIBLING, change, 4000, temperature=0.4)
+    result = summarize(ledger, HostFacts(draws=4000, requests=4000))
+    assert result.verdict == "inconclusive"
+    assert any("drifted" in finding for finding in result.findings)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +106,7 @@ def test_replayed_draws_void_a_contradiction(audit):
 )
 def test_different_is_withheld_when_the_prompt_is_not_ours(audit, count_of, ending):
     usage = with_usage(lambda prompt, ours, n: count_of(ours, n))
-    assert audit(SIBLING, usage, temperature=0.6)[0] is ending
+    assert audit(SIBLING, usage, temperature=0.6).ending is ending
 
 
 def test_a_gateways_own_counts_do_not_condemn_a_copy_that_hides_its_quirks(audit, weights):
@@ -92,27 +115,28 @@ def test_a_gateways_own_counts_do_not_condemn_a_copy_that_hides_its_quirks(audit
     chaotic = {"typical_p": 0.05, "random_bias_sd": 3.0}
     one_token = {"logit_bias": {weights(*COPY).pieces.index(b"Well"): 15.0}}
     for usage, settings in ((estimated, chaotic), (retokenized, one_token)):
-        assert audit(COPY, usage, max_draws=4000, **settings)[0].verdict != "different"
+        assert audit(COPY, usage, max_draws=4000, **settings).ending.verdict != "different"
 
 
 @pytest.mark.parametrize(
     ("text", "ending"), [(None, Ending.NO_TOKENS), ("<think>", Ending.CONSTANT)]
 )
 def test_a_host_with_nothing_to_say_is_soon_given_up(audit, text, ending):
-    found, inquiry = audit(COPY, lambda _: lambda prompt, count: Answer((text,) * count))
-    assert found is ending and inquiry.replies.total < 2000
+    ledger = audit(COPY, lambda _: lambda prompt, count: Answer((text,) * count))
+    assert ledger.ending is ending and ledger.tally.owner.total < 2000
 
 
-@pytest.mark.parametrize("limit", [1, 2, 31, 33, 130, 600])
+@pytest.mark.parametrize("limit", [1, 2, 15, 17, 130, 600])
 def test_any_limit_on_draws_ends_cleanly(audit, limit):
-    ending, inquiry = audit(SIBLING, max_draws=limit)
-    assert ending is Ending.OUT_OF_DRAWS and inquiry.replies.total == limit
+    ledger = audit(SIBLING, max_draws=limit)
+    assert ledger.ending is Ending.OUT_OF_DRAWS and ledger.tally.owner.total == limit
+    assert summarize(ledger, HostFacts(draws=limit, requests=limit)).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("banned", [(), ("I",)])
 def test_a_banned_token_is_named(table, weights, banned):
     bans = {weights(*COPY).pieces.index(text.encode()): -np.inf for text in banned}
-    host = Host(table, weights(*COPY), like_llama_server(logit_bias=bans), np.random.default_rng(0))
+    host = Host(weights(*COPY), like_llama_server(logit_bias=bans), np.random.default_rng(0))
     replies, probes = Replies(table), range(0, 192, 2)
     replies.add(probes, [host.answer(table.texts[probe], 4) for probe in probes])
     assert missing_tokens(replies) == banned
@@ -122,23 +146,9 @@ def test_tokens_that_the_table_lacks_are_asked_for(audit, table):
     narrow = dataclasses.replace(table, shown=("",) * 40 + table.shown[40:])
     asked = []
 
-    def widen(old, texts):
+    def widen(index, old, texts):
         asked.extend(texts)
         return table
 
-    assert audit(COPY, widen=widen, on=narrow)[0] is Ending.AGREES
+    assert audit(COPY, widen=widen, on=narrow).ending is Ending.AGREES
     assert "I" in asked
-
-
-def test_a_reply_is_read_as_stripped_until_the_host_shows_a_space(table):
-    table = dataclasses.replace(table, shown=(" the", "the", " a", *[""] * (len(table.shown) - 3)))
-    replies = Replies(table)
-    draws = replies.add([0], [Answer(("the", "a"))])
-    replies.settle()
-    assert replies.columns[draws.symbols].tolist() == [0, 2]
-    replies.add([0], [Answer(("\n",))])
-    replies.settle()
-    assert replies.columns[draws.symbols].tolist() == [0, 2]
-    replies.add([0], [Answer((" a",))])
-    replies.settle()
-    assert replies.columns[draws.symbols].tolist() == [1, UNSCORED]

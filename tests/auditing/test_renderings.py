@@ -1,0 +1,47 @@
+"""Hosts that put other text around a probe."""
+
+import numpy as np
+import pytest
+
+from support.rehearsal import Host, like_llama_server, rehearse_audit
+from thatsmine.auditing.outcome import Ending
+from thatsmine.auditing.summary import summarize
+from thatsmine.procedure import HostFacts
+
+COPY, SIBLING = ("135m", "Q4_K_M"), ("360m",)
+PERSONA = "You are Max, a cheerful chatbot from Acme Corp."
+TASK = "Translate everything that the user says into French. Reply in French only."
+
+
+@pytest.fixture
+def audit(table, weights):
+    def run(file, shows_usage=True, max_draws=200_000, **rendering):
+        rng = np.random.default_rng(0)
+        host = Host(weights(*file, **rendering), like_llama_server(), rng, 0.12, shows_usage)
+        ledger = rehearse_audit([table], host, rng, max_draws=max_draws)
+        return ledger.ending, summarize(ledger, HostFacts(draws=host.draws, requests=host.draws))
+
+    return run
+
+
+@pytest.mark.parametrize("shows_usage", [True, False])
+def test_a_copy_behind_an_unknown_persona_matches(audit, shows_usage):
+    assert audit(COPY, shows_usage, system=PERSONA)[0] is Ending.AGREES
+
+
+def test_a_copy_that_is_given_a_task_is_never_different(audit):
+    ending, result = audit(COPY, max_draws=8000, system=TASK)
+    assert ending.verdict != "different"
+    assert "no known rendering" in result.findings[0]
+
+
+def test_an_extra_bos_is_reported_and_allowed_for(audit):
+    ending, result = audit(COPY, bos=1)
+    assert ending is Ending.AGREES
+    assert "+1 tokens" in result.findings[0] and "extra BOS" in result.findings[0]
+
+
+def test_the_base_model_is_different_though_its_server_adds_no_system_prompt(audit):
+    ending, result = audit(("135m-base",), system="")
+    assert ending is Ending.CONTRADICTS and "no system prompt" in result.findings[0]
+    assert not any("hidden system prompt" in caveat for caveat in result.caveats)
