@@ -20,6 +20,7 @@ def own_cache(tmp_path_factory):
         (root / topic).symlink_to(cache_folder(topic).resolve())
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("THATSMINE_CACHE", str(root))
+        patch.setenv("THATSMINE_RECORDS", str(root / "records"))
         yield root
 
 

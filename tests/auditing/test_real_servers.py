@@ -28,7 +28,7 @@ def test_a_biased_copy_matches_on_llama_cpp_python(models, table):
     bias = np.random.default_rng(0).normal(0, 1, 500).round(2)
     hidden = {
         "temperature": 0.6,
-        "logit_bias": dict(zip(table.token_ids[:500].tolist(), bias.tolist(), strict=True)),
+        "logit_bias": dict(zip(table.token_ids[:500], bias.tolist(), strict=True)),
     }
     with llama_cpp_python_server(models.path("135m", "Q4_K_M")) as url, proxy(url, hidden) as url:
         done = command(models, url, "--json")

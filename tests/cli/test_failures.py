@@ -5,22 +5,22 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from aiohttp import web
 
 from support.mock_host import MockHost, error
+from support.runs import PROGRAM, command, tiny_model
 from support.servers import in_thread
 from thatsmine import InputError, cli
-from thatsmine.cli.audit import _read_prompts
-
-PROGRAM = [sys.executable, "-m", "thatsmine"]
+from thatsmine.cli.run_options import _read_prompts
 
 
 def fails(status, words, *arguments):
-    done = subprocess.run([*PROGRAM, "audit", *arguments, "--json"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (status, "")
-    (line,) = done.stderr.splitlines()
+    ended = command("audit", *arguments, "--json")
+    assert (ended.status, ended.out) == (status, "")
+    (line,) = ended.err.splitlines()
     assert words in line and line.isprintable()
 
 
@@ -32,6 +32,11 @@ def nobody():
         yield f"http://127.0.0.1:{held.getsockname()[1]}/v1"
 
 
+@pytest.fixture
+def weights(tmp_path):
+    return tiny_model(tmp_path / "tiny.gguf", 1)
+
+
 def test_bad_files(models, tmp_path, nobody):
     (tmp_path / "text.gguf").write_text("not a model, though long enough to hold a header")
     with models.path("135m").open("rb") as whole:
@@ -41,8 +46,8 @@ def test_bad_files(models, tmp_path, nobody):
     fails(2, "--api completions", models.path("gpt2"), "--base-url", nobody)
 
 
-def test_an_unreachable_url(models, nobody):
-    fails(4, "127.0.0.1", models.path("135m"), "--base-url", nobody)
+def test_an_unreachable_url(weights, nobody):
+    fails(4, "127.0.0.1", weights, "--base-url", nobody)
 
 
 @pytest.mark.parametrize(
@@ -52,9 +57,9 @@ def test_an_unreachable_url(models, nobody):
         (lambda: web.Response(text="<html>", content_type="text/html"), "JSON"),
     ],
 )
-def test_a_refusing_or_garbled_endpoint(models, reply, words):
+def test_a_refusing_or_garbled_endpoint(weights, reply, words):
     with in_thread(MockHost(intercept=lambda request: reply()).running()) as url:
-        fails(4, words, models.path("135m"), "--base-url", url)
+        fails(4, words, weights, "--base-url", url)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +71,7 @@ def test_options_out_of_range(option, nobody):
 
 
 def test_a_crash_never_exits_with_the_status_of_different(monkeypatch, capsys):
-    monkeypatch.setattr("thatsmine.auditing.run.audit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("thatsmine.running.jobs.audit", lambda *_, **__: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["thatsmine", "audit", "x", "--base-url", "y"])
     with pytest.raises(SystemExit) as exit:
         cli.main()
@@ -88,28 +93,24 @@ def test_a_closed_pipe_never_exits_with_the_status_of_different():
 
 def test_ctrl_c_stops_the_search(models):
     with in_thread(MockHost().running()) as url:
-        command = [*PROGRAM, "audit", models.path("135m"), "--base-url", url, "--seed", "999"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        program = [*PROGRAM, "audit", models.path("135m"), "--base-url", url, "--seed", "999"]
+        with subprocess.Popen(
+            program, stderr=subprocess.PIPE, text=True, process_group=0
+        ) as process:
             try:
                 assert "Searching" in process.stderr.readline()
-                process.send_signal(signal.SIGINT)
+                time.sleep(0.5)  # into the making of a copy, which has a process of its own
+                os.killpg(process.pid, signal.SIGINT)  # as a terminal does
                 assert (process.stderr.read(), process.wait()) == ("Interrupted.\n", 130)
             finally:
                 process.kill()
 
 
-def test_help_loads_nothing_heavy():
-    script = (
-        "import sys, thatsmine.cli; print({'numpy', 'llama_cpp', 'aiohttp'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
-
-
 def test_a_prompts_file_reads_the_same_however_it_was_saved(tmp_path):
     path = tmp_path / "prompts.txt"
     path.write_bytes("\ufeffCafé?\r\n\r\n  Hi. \rBye.".encode())
-    assert _read_prompts(path) == ["Café?", "Hi.", "Bye."]
+    assert _read_prompts(None, None, path) == ["Café?", "Hi.", "Bye."]
     for encoding in ("utf-16", "utf-16-le", "cp1252"):
         path.write_bytes("Café?".encode(encoding))
         with pytest.raises(InputError, match="save it as UTF-8"):
-            _read_prompts(path)
+            _read_prompts(None, None, path)

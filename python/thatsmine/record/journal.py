@@ -48,6 +48,8 @@ class Journal:
 
     def append(self, entry: object, *, flush: bool = False) -> None:
         """`flush` waits for the disk, so that the line outlasts a power cut too."""
+        if self._descriptor < 0:
+            raise InputError(f"The record in {self.folder} has been closed; resume it.")
         digest, line = chained(self._hash, entry)
         try:
             if self._is_torn:
@@ -76,7 +78,8 @@ class Journal:
                 self.path.unlink()
                 if self._made_folder:
                     self.folder.rmdir()
-        os.close(self._descriptor)
+        descriptor, self._descriptor = self._descriptor, -1
+        os.close(descriptor)
 
     def _open(self, resume: bool) -> int:
         try:

@@ -1,0 +1,27 @@
+"""An audit whose draws come through the caller's own client.
+
+python examples/own_transport.py model.fingerprint https://host.example/v1 served-name
+"""
+
+import json
+import sys
+from urllib.request import Request, urlopen
+
+import thatsmine
+
+model, base_url, served_name = sys.argv[1:]
+
+
+def first_token(prompt: str) -> str | None:
+    messages = [{"role": "user", "content": prompt}]
+    body = json.dumps({"model": served_name, "messages": messages, "max_tokens": 1}).encode()
+    request = Request(f"{base_url}/chat/completions", body, {"Content-Type": "application/json"})
+    with urlopen(request, timeout=60) as reply:
+        return json.load(reply)["choices"][0]["message"]["content"] or None
+
+
+with thatsmine.start_audit(model, base_url, served_name=served_name) as session:
+    while asks := session.next_round():
+        drawn = [tuple(first_token(ask.prompt) for _ in range(ask.count)) for ask in asks]
+        session.feed([thatsmine.Answer(texts) for texts in drawn])
+    print(session.result())

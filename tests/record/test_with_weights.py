@@ -1,0 +1,89 @@
+"""Records of runs that had the weights at hand, and records checked against weights."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import thatsmine
+from support.runs import QUICK, command, entries, serving, tiny_fingerprint, tiny_model
+from thatsmine import RecordError
+from thatsmine.fingerprint.sealing import Fingerprint
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    return tiny_model(tmp_path_factory.mktemp("weights") / "tiny.gguf", 1)
+
+
+@pytest.fixture(scope="module")
+def url(weights):
+    with serving(weights) as url:
+        yield url
+
+
+@pytest.fixture
+def model(weights):
+    with thatsmine.Model(weights, threads=1) as model:
+        model.can_quantize = False  # which only saves time
+        yield model
+
+
+def test_the_weights_bear_out_an_honest_record(weights, url, tmp_path, tmp_path_factory):
+    thatsmine.audit(tiny_fingerprint(tmp_path_factory), url, out=tmp_path)
+    ended = command("verify", tmp_path, "--weights", weights, "--threads", 1)
+    assert ended.status == 0
+    assert "Q2_K copy" in ended.err and "are those of the weights" in ended.err
+    other = tiny_model(tmp_path / "other.gguf", 2)
+    assert command("verify", tmp_path, "--weights", other).refuses("does not name")
+
+
+@pytest.mark.parametrize(
+    ("field", "forged", "words"),
+    [
+        ("owner", lambda logits: np.roll(logits, 1, axis=0), "is off by"),
+        ("variants", lambda layers: {name: z * 2 for name, z in layers.items()}, "is off by"),
+        ("shown", lambda texts: texts[::-1], "other tokens"),
+        ("prompt_tokens", lambda counts: counts + 1, "counts its prompts"),
+        ("in_prompt", np.zeros_like, "hides"),
+    ],
+)
+def test_the_weights_expose_a_false_fingerprint(model, url, tmp_path_factory, field, forged, words):
+    [table] = tiny_fingerprint(tmp_path_factory).tables
+    false = dataclasses.replace(table, **{field: forged(getattr(table, field))})
+    folder = thatsmine.audit(Fingerprint.of("audit", [false]), url, max_draws=16).record.folder
+    assert thatsmine.verify(folder)
+    with pytest.raises(RecordError, match=f"line 1: .*{words}"):
+        thatsmine.verify(folder, weights=[model])
+
+
+def test_a_widened_table_is_recorded_resumed_and_outside_the_hash(
+    model, url, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("thatsmine.probes.tabulating.COLUMNS", 3)
+    options = {"seed": 1, "max_draws": 400, **QUICK}
+    result = thatsmine.audit(model, url, out=tmp_path, **options)
+    kinds = [kind for kind, _ in entries(tmp_path)]
+    assert thatsmine.verify(tmp_path, weights=[model]) == result
+    with pytest.raises(RecordError, match=f"line {kinds.index('table') + 1}: .*does not cover"):
+        thatsmine.verify(tmp_path, hashes=result.record.fingerprints)
+
+    path = tmp_path / "record.jsonl"
+    lines = path.read_bytes().splitlines(keepends=True)
+    for kept in (kinds.index("table") + 2, kinds.index("table") - 1):
+        path.write_bytes(b"".join(lines[:kept]))
+        resumed = thatsmine.audit(model, url, resume=tmp_path, **options)
+        assert "table" in dict(entries(tmp_path))
+        assert thatsmine.verify(tmp_path) == resumed
+
+
+def test_the_requests_of_the_papers_methods_are_recorded(weights, url, tmp_path):
+    options = "--method", "naive1", "--max-draws", 300, "--json", "--threads", 1
+    ended = command("audit", weights, "--base-url", url, "--out", tmp_path, *options)
+    exchanges = [entry for kind, entry in entries(tmp_path) if kind == "exchange"]
+    assert (ended.status, ended.json["method"]) == (3, "naive1")
+    assert ended.json["requests"] == len(exchanges) > 0
+    verified = command("verify", tmp_path, "--json")
+    assert (verified.status, verified.json) == (3, ended.json)
+    assert "not recomputed" in verified.err
+    assert "cannot be resumed" in command("audit", "--resume", tmp_path).err
