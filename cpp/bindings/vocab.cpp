@@ -30,7 +30,7 @@ py::array_t<bool> echo_mask(const PieceIndex& index, const std::vector<std::stri
 
 void register_vocab(py::module_& module) {
   py::class_<PieceIndex>(module, "PieceIndex")
-      .def(py::init<std::vector<std::string>>(), "pieces"_a)
+      .def(py::init<const std::vector<std::string>&>(), "pieces"_a)
       .def("ids_showing", &PieceIndex::ids_showing, "text"_a)
       .def("lookalikes", [](const PieceIndex& index) { return to_array(index.lookalikes()); })
       .def(

@@ -1,7 +1,7 @@
 #include "vocab/piece_index.h"
 
 #include <algorithm>
-#include <numeric>
+#include <tuple>
 
 namespace thatsmine {
 namespace {
@@ -30,50 +30,74 @@ bool is_whole_characters(std::string_view text) {
   return is_utf8(text) && text.find("\xEF\xBF\xBD") == std::string_view::npos;
 }
 
+// The first bytes as a number that sorts as they do. Few comparisons need to look further.
+uint64_t sort_key(std::string_view text) {
+  uint64_t key = 0;
+  for (size_t i = 0; i < sizeof key; ++i) {
+    key = key << 8 | (i < text.size() ? static_cast<unsigned char>(text[i]) : 0);
+  }
+  return key;
+}
+
+bool begins_with(std::string_view text, std::string_view start) {
+  return std::mismatch(start.begin(), start.end(), text.begin(), text.end()).first == start.end();
+}
+
 }  // namespace
 
-PieceIndex::PieceIndex(std::vector<std::string> pieces)
-    : pieces_(std::move(pieces)), sorted_(size()), lookalikes_(size()) {
-  std::iota(sorted_.begin(), sorted_.end(), 0);
-  std::stable_sort(sorted_.begin(), sorted_.end(),
-                   [&](Token a, Token b) { return pieces_[a] < pieces_[b]; });
-  Token lowest = kNone;
-  for (Token id : sorted_) {
-    if (lowest == kNone || pieces_[id] != pieces_[lowest]) lowest = id;
-    lookalikes_[id] = lowest;
+PieceIndex::PieceIndex(const std::vector<std::string>& pieces) : lookalikes_(pieces.size()) {
+  std::vector<std::pair<uint64_t, Token>> order(size());
+  for (size_t id = 0; id < size(); ++id) order[id] = {sort_key(pieces[id]), id};
+  std::sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
+    if (a.first != b.first) return a.first < b.first;
+    return std::tie(pieces[a.second], a.second) < std::tie(pieces[b.second], b.second);
+  });
+
+  sorted_.reserve(size());
+  for (const auto& [key, id] : order) {
+    const bool repeats = !sorted_.empty() && text(sorted_.back()) == pieces[id];
+    lookalikes_[id] = repeats ? lookalikes_[sorted_.back().id] : id;
+    sorted_.push_back({bytes_.size(), static_cast<uint32_t>(pieces[id].size()), id});
+    bytes_ += pieces[id];
   }
 }
 
-Tokens PieceIndex::ids_showing(std::string_view text) const {
-  const auto begin = std::partition_point(sorted_.begin(), sorted_.end(),
-                                          [&](Token id) { return pieces_[id] < text; });
-  const auto end =
-      std::find_if(begin, sorted_.end(), [&](Token id) { return pieces_[id] != text; });
-  return {begin, end};
+Tokens PieceIndex::ids_showing(std::string_view wanted) const {
+  Tokens ids;
+  auto entry = std::partition_point(sorted_.begin(), sorted_.end(),
+                                    [&](const Entry& other) { return text(other) < wanted; });
+  for (; entry != sorted_.end() && text(*entry) == wanted; ++entry) ids.push_back(entry->id);
+  return ids;
+}
+
+// In sorted order, a token is followed directly by all that begin with it.
+template <typename Visit>
+void PieceIndex::visit_classes(bool whole_characters, Visit visit) const {
+  const Entry* root = nullptr;
+  for (const Entry& entry : sorted_) {
+    const std::string_view piece = text(entry);
+    if (piece.empty() || (whole_characters && !is_whole_characters(piece))) continue;
+    if (!root || !begins_with(piece, text(*root))) root = &entry;
+    visit(entry.id, root->id);
+  }
 }
 
 Tokens PieceIndex::prefix_classes(bool whole_characters) const {
-  // In sorted order, a token is followed directly by all that begin with it.
   Tokens classes(size(), kNone);
-  Token root = kNone;
-  for (Token id : sorted_) {
-    const std::string_view piece = pieces_[id];
-    if (piece.empty() || (whole_characters && !is_whole_characters(piece))) continue;
-    if (root == kNone || piece.substr(0, pieces_[root].size()) != pieces_[root]) root = id;
-    classes[id] = root;
-  }
+  visit_classes(whole_characters, [&](Token id, Token root) { classes[id] = root; });
   return classes;
 }
 
 Tokens PieceIndex::atomic(bool whole_characters) const {
-  std::vector<int32_t> members(size());
-  for (Token root : prefix_classes(whole_characters)) {
-    if (root != kNone) ++members[root];
-  }
   Tokens alone;
-  for (size_t id = 0; id < size(); ++id) {
-    if (members[id] == 1) alone.push_back(id);
-  }
+  visit_classes(whole_characters, [&](Token id, Token root) {
+    if (id == root) {
+      alone.push_back(id);
+    } else if (!alone.empty() && alone.back() == root) {
+      alone.pop_back();
+    }
+  });
+  std::sort(alone.begin(), alone.end());
   return alone;
 }
 

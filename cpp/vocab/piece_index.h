@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,12 +14,12 @@ class PieceIndex {
  public:
   static constexpr Token kNone = -1;
 
-  explicit PieceIndex(std::vector<std::string> pieces);
+  explicit PieceIndex(const std::vector<std::string>& pieces);
 
-  size_t size() const { return pieces_.size(); }
+  size_t size() const { return lookalikes_.size(); }
 
-  // Every token that displays as exactly `text`, lowest id first.
-  Tokens ids_showing(std::string_view text) const;
+  // Every token that displays as exactly `wanted`, lowest id first.
+  Tokens ids_showing(std::string_view wanted) const;
 
   // For each token, the lowest id that displays alike.
   const Tokens& lookalikes() const { return lookalikes_; }
@@ -32,8 +33,21 @@ class PieceIndex {
   Tokens atomic(bool whole_characters) const;
 
  private:
-  std::vector<std::string> pieces_;
-  Tokens sorted_;  // ids by piece, then by id
+  struct Entry {
+    size_t offset;
+    uint32_t length;
+    Token id;
+  };
+
+  std::string_view text(const Entry& entry) const {
+    return {bytes_.data() + entry.offset, entry.length};
+  }
+  // Calls `visit(id, its class)` for each token that has a class, in sorted order.
+  template <typename Visit>
+  void visit_classes(bool whole_characters, Visit visit) const;
+
+  std::vector<Entry> sorted_;  // by piece, then by id
+  std::string bytes_;          // in the same order, so that a scan reads memory straight through
   Tokens lookalikes_;
 };
 
