@@ -55,6 +55,7 @@ void register_stats(py::module_& module) {
       .def("merge", &Counts::merge, "other"_a)
       .def("count", &Counts::count, "row"_a, "column"_a)
       .def("total", &Counts::total, "row"_a)
+      .def("totals", py::vectorize(&Counts::total), "rows"_a)
       .def("cells", cells)
       .def("g", g, "row"_a, "a"_a, "b"_a)
       .def("variance", variance, "row"_a, "a"_a, "b"_a)

@@ -34,6 +34,7 @@ CALLS = {
     ("counts", "add"): ([0], [1]),
     ("counts", "count"): (0, 1),
     ("counts", "total"): (0,),
+    ("counts", "totals"): (np.arange(2),),
     ("counts", "g"): (0, [0], [1]),
     ("counts", "covariance"): (0, [0], [1], [1], [0]),
     ("counts", "merge"): (_core.Counts(3, 3),),

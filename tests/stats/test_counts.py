@@ -46,7 +46,7 @@ def test_counts_match_a_counter(pairs):
     for row in range(ROWS):
         in_row = [plain[row, column] for column in range(COLUMNS)]
         assert [counts.count(row, column) for column in range(COLUMNS)] == in_row
-        assert counts.total(row) == sum(in_row)
+        assert counts.total(row) == counts.totals(np.arange(ROWS))[row] == sum(in_row)
 
 
 @seeded

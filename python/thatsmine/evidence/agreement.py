@@ -5,6 +5,9 @@ any guess built from the controls, a host whose agreement is at most c has
 E⟨p, w⟩ ≤ c·√E‖p − m‖² ≤ c·(E‖p − m‖²/s + s)/2, and two draws estimate both sides without bias.
 """
 
+from bisect import bisect_right
+from operator import itemgetter
+
 import numpy as np
 
 from thatsmine import _core
@@ -29,7 +32,7 @@ class Agreement:
         self.pairs = 0
         self.forecasts = Forecasts()
         self._log_capital = np.log(OPENING_CAPITAL)
-        self._rounds: list[tuple[int, float, float]] = []
+        self._totals = [(0, 0.0, 0.0)]  # the pairs and both moments so far, after each round
 
     @property
     def log_evidence(self) -> float:
@@ -38,9 +41,9 @@ class Agreement:
     @property
     def estimate(self) -> float:
         """The agreement over the later rounds, whose witnesses knew the host best."""
-        units, along, spread = np.array(self._rounds or [(1, 0, 1)]).T
-        late = np.cumsum(units) > units.sum() / 3
-        return float(np.clip(along[late].sum() / max(spread[late].sum(), 1e-9), -1, 1))
+        early = self._totals[bisect_right(self._totals, self.pairs / 3, key=itemgetter(0)) - 1]
+        _, along, spread = np.subtract(self._totals[-1], early)
+        return float(np.clip(along / max(spread, 1e-9), -1, 1))
 
     def chances(self, witness: Witness) -> Floats:
         """How often to pick each probe: more often, and for less, where more can be lost."""
@@ -56,8 +59,11 @@ class Agreement:
         wealth = _core.Wealth(STAKES)
         wealth.add((along - self.margin * spread) * weights)
         self._log_capital += wealth.log_growth
-        self._rounds.append((len(rows), along @ weights, spread @ weights))
         self.pairs += len(rows)
+        _, all_along, all_spread = self._totals[-1]
+        self._totals.append(
+            (self.pairs, all_along + along @ weights, all_spread + spread @ weights)
+        )
         self.forecasts.add(witness, rows, column_of[draws.symbols].reshape(-1, 2))
         idle = self._log_capital[0]
         share = idle + np.log(RESTAKED / (len(STAKES) - 1))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -58,23 +59,36 @@ class Draws:
         return np.bincount(self.places_in(cells) + 1, minlength=len(cells.probes) + 1)[1:]
 
 
+class _Symbols(dict[str | None, int]):
+    """Numbers texts in the order in which they are first looked up."""
+
+    def __init__(self) -> None:
+        super().__init__({None: NO_TEXT})
+        self.texts: list[str | None] = [None]
+
+    def __missing__(self, text: str | None) -> int:
+        self[text] = len(self.texts)
+        self.texts.append(text)
+        return self[text]
+
+
 class Replies:
     """Only the back end that gave most of the first round is followed; others show no text."""
 
     def __init__(self, table: ProbeTable) -> None:
         self.total = 0
         self.rounds: list[Draws] = []
-        self.texts: list[str | None] = [None]  # by symbol
         self.prompt_tokens: dict[int, set[int]] = {}  # the host's own counts, by probe
         self.backends: Counter[str] = Counter()
         self.followed_backend = ""
         self.longer = False  # whether first tokens have been read off longer replies
-        self._symbols: dict[str | None, int] = {None: NO_TEXT}
+        self._symbols = _Symbols()
+        self.texts = self._symbols.texts  # by symbol
         self._unfinished: set[str] = set()  # read off a longer reply in the middle of a word
         self._counts = _core.Counts(len(table.texts), MOST_SYMBOLS)
         self._cells: Cells | None = None
-        self._draws = np.zeros(len(table.texts), np.intp)
         self._keeps_spaces = False
+        self._settled_texts = 0
         self.use(table)
 
     def use(self, table: ProbeTable) -> None:
@@ -86,27 +100,29 @@ class Replies:
 
     def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> Draws:
         """Take in one round. `columns` gives old texts their old meaning until `settle`."""
-        self.backends.update(name for answer in answers for name in answer.backends if name)
+        named = chain.from_iterable([answer.backends for answer in answers if answer.backends])
+        self.backends.update(filter(None, named))
         if self.backends and not self.followed_backend:
             self.followed_backend = self.backends.most_common(1)[0][0]
-        firsts = [text for answer in answers for text in self._first_tokens(answer)]
-        symbols = [self._symbols.setdefault(text, len(self._symbols)) for text in firsts]
-        self.texts = list(self._symbols)
+        firsts = [self._first_tokens(a) if a.backends or a.longer else a.texts for a in answers]
+        symbols = np.fromiter(map(self._symbols.__getitem__, chain.from_iterable(firsts)), np.intp)
         self._match_new_texts()
-        for probe, answer in zip(probes, answers, strict=True):
-            if answer.prompt_tokens is not None:
-                self.prompt_tokens.setdefault(probe, set()).add(answer.prompt_tokens)
-        lengths = [len(answer.texts) for answer in answers]
-        draws = Draws(np.repeat(np.array(probes, np.intp), lengths), np.array(symbols, np.intp))
+        counted = zip(probes, [answer.prompt_tokens for answer in answers], strict=True)
+        for probe, tokens in dict.fromkeys(counted):
+            if tokens is not None:
+                self.prompt_tokens.setdefault(probe, set()).add(tokens)
+        lengths = np.fromiter(map(len, firsts), np.intp)
+        draws = Draws(np.fromiter(probes, np.intp).repeat(lengths), symbols)
         self._counts.add(draws.probes, draws.symbols)
-        self._draws += np.bincount(draws.probes, minlength=len(self._draws))
+        self._cells = None
         self.total += len(symbols)
         self.rounds.append(draws)
         return draws
 
     def settle(self) -> None:
         """Learn from the rounds so far whether the host strips spaces. Call before planning."""
-        spaced = (text for text in self.texts if text and text.startswith(" ") and text.strip())
+        new, self._settled_texts = self.texts[self._settled_texts :], len(self.texts)
+        spaced = (text for text in new if text and text.startswith(" ") and text.strip())
         if not self._keeps_spaces and any(spaced):
             self._keeps_spaces = True
             self.use(self.table)
@@ -129,7 +145,7 @@ class Replies:
         return self._reader.column(text)
 
     def draws_of(self, probes: Ints) -> Ints:
-        return self._draws[probes]
+        return self._counts.totals(probes)
 
     def lawful_cells(self) -> Cells:
         """Where a copy's log-odds must be linear in its logits, whatever its settings."""
@@ -151,6 +167,6 @@ class Replies:
         return texts
 
     def _match_new_texts(self) -> None:
-        new = [self._reader.column(text) for text in self.texts[len(self.columns) :]]
-        self.columns = np.concatenate([self.columns, np.array(new, np.intp)])
-        self._cells = None
+        if new := [self._reader.column(text) for text in self.texts[len(self.columns) :]]:
+            self.columns = np.concatenate([self.columns, new])
+            self._cells = None
