@@ -51,6 +51,10 @@ class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc
     status: int | None = None  # None if no reply came
     reply: str = ""  # the body as received
 
+    def without_bodies(self) -> "Exchange":
+        """All that its draws need, in a fraction of the memory."""
+        return msgspec.structs.replace(self, request="", reply="")
+
 
 PREFILL = "<think>\n\n</think>\n\n"
 """The beginning of a reply that is given to a model which cannot be told not to think."""

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
-
 from thatsmine.draws import Answer, Ask, Exchange, Thinking, answers_from
 from thatsmine.procedure import HostFacts, Ledger
 from thatsmine.record.entries import Answered, Plan, Sitting
@@ -46,7 +44,7 @@ class Course:
         if exchange.unusable:
             self._unusable.update(exchange.unusable)
         if exchange.slots:
-            self.exchanges.append(msgspec.structs.replace(exchange, request="", reply=""))
+            self.exchanges.append(exchange.without_bodies())
 
     def settle(self, answered: Answered | None = None) -> None:
         """End the open round, with `answered` or else with its exchanges."""

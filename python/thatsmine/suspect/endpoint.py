@@ -115,7 +115,9 @@ class Endpoint:
         include. The slots that they settle are not asked for again.
         """
         async with self._one_round:
-            work = Round(self._connection, self._sender, asks, done, self._count)
+            work = Round(
+                self._connection, self._sender, asks, done, self._count, self._discovered.lanes
+            )
             await work.run()
         self.stopped = "reasoning" if self._sender.thinking.reasons else work.stopped
         self.unusable.update(cause for exchange in work.exchanges for cause in exchange.unusable)
