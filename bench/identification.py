@@ -46,12 +46,13 @@ def cases(study):
         case "noise":
             return [(FIVE, FIVE, FIVE, "ordinary", noise) for noise in (0.1, 0.15, 0.2)]
         case "unlisted":
-            left_out = [
+            return [
                 (FIVE, tuple(kind for kind in FIVE if kind != served), [served], "ordinary", 0)
                 for served in ("Q4_1", "Q3_K_M", "Q4_0", "Q4_K_M", "Q5_K_M")
             ]
-            hosts = "F16", "Q5_K_M", "Q4_K_M", "Q4_1", "Q3_K_M", "Q4_0", SIBLING
-            return left_out + [(("F16",), ("F16",), [served], "ordinary", 0) for served in hosts]
+        case "lone":
+            hosts = "F16", "Q4_K_M", "Q4_0"
+            return [(("F16",), ("F16",), [served], "ordinary", 0) for served in hosts]
         case "twins":
             three = "F16", "Q8_0", "Q4_K_M"
             return [(three, three, [served], "ordinary", 0) for served in three]
@@ -118,7 +119,7 @@ def runs(given, searched, listed, hosts, settings, noise):
 
 
 def main():
-    studies = ["usual", "settings", "noise", "unlisted", "twins"]
+    studies = ["usual", "settings", "noise", "unlisted", "lone", "twins"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=40, help="for each row and seed")

@@ -12,15 +12,14 @@ from thatsmine.identifying.trial import Trial
 from thatsmine.offsets import Offsets, on_cycles
 
 RAREST = 0.03  # the least share of its probe's draws that a cell is bet on with
-FEWEST_PROBES = 5
+FEWEST_PROBES = 4
 KEPT_EACH_PASS = 0.8
 FEWEST_CONTRASTS = 3
 SMALLEST_WINDOW = 20.0
-SAFE_COUNT = 2.5  # a bet on a cell being common is lost whole if that cell stays empty
+SAFE_COUNT = 1.8  # a bet on a cell being common is lost whole if that cell stays empty
 LEAST_PROMISE = 0.7
 ATTEMPTS = 4
-SHORT = 20
-UNREACHED = 0.2
+UNREACHED = 0.2  # the evidence that a whole round is credited with against any file
 MARGIN = 1.2  # draws beyond the forecast, since another round costs more than a few spare draws
 OVERHEAD = 2.0  # the evidence that a bet gives up by not staking all
 
@@ -34,6 +33,7 @@ class Round:
 def choose_round(trial: Trial, most_draws: float) -> Round | None:
     """The bets that should rule out all of the trial's targets soonest, if any are good."""
     prospects = [_Prospect(trial, file) for file in trial.targets]
+    prospects = [prospect for prospect in prospects if len(prospect.cells.probes)]
     if not prospects:
         return None
     probes, window = _cheapest_design(prospects, most_draws)
@@ -54,7 +54,7 @@ def _cheapest_design(prospects: list["_Prospect"], most_draws: float) -> tuple[I
         # A file that no bet can reach yet must not decide the design for the others.
         windows = MARGIN * lacking / (np.array(rates) + UNREACHED * len(probes) / most_draws)
         window = max(min(float(windows.max()), most_draws / len(probes)), SMALLEST_WINDOW)
-        cost = len(probes) * float(np.linalg.norm(windows, 4)) * (1 + SHORT / window)
+        cost = len(probes) * float(np.linalg.norm(windows, 4)) * (1 + SMALLEST_WINDOW / window)
         if cost < best[0] and len(probes) * window <= most_draws + 1:
             best = cost, probes, window
         worth = windows**2 @ np.array(parts)

@@ -1,18 +1,16 @@
 """What an identification would cost, found by rehearsing it on each file's own logits."""
 
-import statistics
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 
-from thatsmine.draws import Answer
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.planning import plan
 from thatsmine.identifying.standing import STRANGERS_ERROR
 from thatsmine.probes.table import ProbeTable
-from thatsmine.simulate.sampling import Sampler
-from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS
+from thatsmine.simulate.understudy import Understudy, rehearse
 
 REHEARSALS = 5
 MOST_DRAWS = 10_000
@@ -35,58 +33,33 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
 def forecast(tables: Sequence[ProbeTable], alpha: float) -> list[Forecast]:
     """A forecast for each file. Files with other probes are taken for unrelated models."""
     rng = np.random.default_rng(0)
-    found = []
-    for number, table in enumerate(tables):
-        ledgers = [_rehearsed(tables, table, alpha, rng) for _ in range(REHEARSALS)]
-        draws = statistics.median(sum(t.draws for t in one.trials.values()) for one in ledgers)
-        kept = np.mean([_kept(ledger) for ledger in ledgers], axis=0) > 0.5
-        found.append(
-            Forecast(
-                name=table.origin.name,
-                draws=int(draws),
-                input_tokens=round(draws * float(table.prompt_tokens.mean())),
-                inseparable=tuple(
-                    tables[n].origin.name for n in np.flatnonzero(kept).tolist() if n != number
-                ),
-                settles=draws < MOST_DRAWS,
-            )
-        )
-    return found
+    return [_forecast(tables, served, alpha, rng) for served in tables]
 
 
-def _kept(ledger: LineupLedger) -> list[bool]:
-    places = map(ledger.place_of, range(len(ledger.tables)))
-    return [file in trial.survivors for trial, file in places]
-
-
-def _rehearsed(
+def _forecast(
     tables: Sequence[ProbeTable], served: ProbeTable, alpha: float, rng: np.random.Generator
-) -> LineupLedger:
-    ledger, left = LineupLedger(tables, alpha), MOST_DRAWS
-    hosts = {first: _Host(tables[first], served, rng) for first in ledger.trials}
-    for step in plan(ledger, rng):
-        answers = []
-        for probe, count in zip(step.probes, step.counts, strict=True):
-            answers.append(hosts[step.table].answer(probe, min(count, left)))
-            left -= len(answers[-1].texts)
-        ledger.settle(step, answers)
-    return ledger
+) -> Forecast:
+    costs, kept = [], Counter[str]()
+    for _ in range(REHEARSALS):
+        ledger = LineupLedger(tables, alpha)
+        hosts = {first: _understudy(tables[first], served, rng) for first in ledger.trials}
+        costs.append(rehearse(ledger, plan(ledger, rng), hosts, MOST_DRAWS))
+        for trial in ledger.trials.values():
+            kept.update(tables[trial.numbers[file]].origin.name for file in trial.survivors)
+    name, cost = served.origin.name, sorted(costs)[REHEARSALS // 2]
+    return Forecast(
+        name=name,
+        draws=cost.draws,
+        input_tokens=cost.input_tokens,
+        inseparable=tuple(n for n, times in kept.items() if n != name and 2 * times > REHEARSALS),
+        settles=cost.draws < MOST_DRAWS,
+    )
 
 
-class _Host:
-    """It serves the file of `served`, and is asked the probes of `asked`."""
-
-    def __init__(self, asked: ProbeTable, served: ProbeTable, rng: np.random.Generator) -> None:
-        if asked.texts == served.texts:
-            table, error = served, HOST_NOISE * served.rounding.error
-        else:  # the served file was never run on these probes
-            table, error = asked, STRANGERS_ERROR
-        self._logits = table.owner + error * rng.standard_normal(table.owner.shape, np.float32)
-        self._shown = table.shown
-        self._sampler = Sampler(LLAMA_SERVER_DEFAULTS, [text.encode() for text in table.shown])
-        self._rng = rng
-
-    def answer(self, probe: int, count: int) -> Answer:
-        columns, shares = self._sampler.distribution(self._logits[probe])
-        drawn = self._rng.choice(columns, count, p=shares)
-        return Answer(tuple(self._shown[column] or None for column in drawn))
+def _understudy(asked: ProbeTable, served: ProbeTable, rng: np.random.Generator) -> Understudy:
+    """A host that serves the file of `served`, and is asked the probes of `asked`."""
+    table, error = served, HOST_NOISE * served.rounding.error
+    if asked.texts != served.texts:  # the served file was never run on these probes
+        table, error = asked, STRANGERS_ERROR
+    errors = error * rng.standard_normal(table.owner.shape, np.float32)
+    return Understudy(table.owner + errors, table.shown, rng)

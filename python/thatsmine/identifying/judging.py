@@ -10,6 +10,7 @@ from thatsmine.identifying.outcome import Ending
 from thatsmine.identifying.trial import Trial
 
 PATIENCE = 500  # draws of each trial before a host is given up on as constant or prompted
+LONG_RUN = 2000  # and before it is given up on as unsteady
 
 
 def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
@@ -21,18 +22,17 @@ def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
     if len(readings) < len(trials) and not cut_short:
         return None
     decided = all(trial.is_decided for trial in trials)
-    if not (decided or cut_short or sum(trial.draws for trial in trials) >= PATIENCE * len(trials)):
+    over, draws = decided or cut_short, sum(trial.draws for trial in trials) / len(trials)
+    if not over and draws < PATIENCE:
         return None
     if _has_unexplained_prompt(trials):
         return Ending.OTHER_PROMPT
     if readings and all(host_checks.repeat_rate(replies) == 1 for replies in readings):
         return Ending.CONSTANT
-    if not (decided or cut_short):
-        return None
-    if not all(map(_is_steady, readings)):
+    if (over or draws >= LONG_RUN) and not all(map(_is_steady, readings)):
         return Ending.UNSTEADY
     if not decided:
-        return Ending.OUT_OF_DRAWS
+        return Ending.OUT_OF_DRAWS if cut_short else None
     survivors = sum(len(trial.survivors) for trial in trials)
     return (Ending.NONE, Ending.IDENTIFIED, Ending.INSEPARABLE)[min(survivors, 2)]
 

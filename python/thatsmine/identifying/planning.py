@@ -11,8 +11,8 @@ from thatsmine.identifying.scouting import promising_probes
 from thatsmine.identifying.steps import Extend, LineupStep, Refute, Scout
 from thatsmine.identifying.trial import Trial
 
-FIRST_PROBES = 10
-SCOUTING_DRAWS = 14
+FIRST_PROBES = 14
+SCOUTING_DRAWS = 10
 COMPARED_PROBES = 8
 NEW_PROBES = 3  # scouted before each round of bets
 FIRST_BETS = 300  # the most draws in a round of bets, until the run is long

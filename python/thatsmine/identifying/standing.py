@@ -12,9 +12,11 @@ from thatsmine.offsets import Offsets, distance
 ROUGH_ERROR = 0.2  # in the host's log-odds, before its temperature is known
 STRANGERS_ERROR = 1.0
 SLIGHT_BIAS = 0.15
-UNLISTED = 4.0  # the error of a file that is not in the line-up, as a multiple of the noise
-CONVINCING = 3.0  # the logarithm of the Bayes factor that shows a fit
-STRAYING = -4.0  # and of one that suggests a file that is not listed
+# For one, two, and three or more files: the error of an unlisted file, as a multiple of the noise,
+# and the logarithm of the Bayes factor that shows a fit. Probes that part several files magnify
+# any other file's errors too, and a short line-up leaves more files out.
+DEMANDS = (2.5, 5.0), (3.0, 4.0), (4.0, 3.0)
+STRAYING = -4.0  # the logarithm of a Bayes factor that suggests an unlisted file
 INSEPARABLE = 1.3  # files closer than this multiple of their noise
 
 
@@ -24,6 +26,7 @@ class Standing:
     Attributes:
         samples: One for each file.
         leader: The file that fits best.
+        unlisted: The least error that `fits` speaks against, as a multiple of the noise.
         log_fit: The logarithm of the Bayes factor of errors the size of the leader's noise against
             the likeliest larger size, under any bias.
     """
@@ -31,20 +34,22 @@ class Standing:
     def __init__(self, readings: Sequence[Replies]) -> None:
         self.noises = [replies.table.rounding.error for replies in readings]
         self.samples = _samples(readings)
+        self.unlisted, self._convincing = DEMANDS[min(len(readings), len(DEMANDS)) - 1]
         self.leader = int(np.argmax([self._merit(file) for file in range(len(readings))]))
         self.sharpness = max(
             self._rough_fit(self.samples[self.leader], self.leader).sharpness, 0.05
         )
 
         sample, noise = self.samples[self.leader], self.sharpness * self.noises[self.leader]
-        larger = UNLISTED * noise, max(2 * UNLISTED * noise, STRANGERS_ERROR)
+        least = self.unlisted * noise
+        larger = least, 2 * least, max(2 * least, STRANGERS_ERROR)
         self._larger_error = max(larger, key=lambda e: sample.fit(self.leader, e).log_likelihood)
         near, far = (sample.fit(self.leader, error) for error in (noise, self._larger_error))
         self.log_fit = near.log_likelihood - far.log_likelihood
 
     @property
     def fits(self) -> bool:
-        return self.log_fit >= CONVINCING
+        return self.log_fit >= self._convincing
 
     @property
     def strays(self) -> bool:

@@ -11,9 +11,10 @@ from thatsmine.evidence.replies import Draws, Replies
 from thatsmine.identifying.standing import Standing
 from thatsmine.probes.table import ProbeTable
 
-CHANCE = 2.0  # standard deviations of noise that may lie along any one bet
-OWN_SHARE = 0.5  # of the noise's variance, that of the table itself, which every gap contains
-ALIGNED = 1.25  # the share of the noise that may line up with a bet chosen from the replies
+CHANCE = 1.5  # standard deviations of noise that may lie along any one bet
+OWN_SHARE = 0.25  # of the noise's variance, that of the table itself, which every gap contains
+HEADROOM = 1.25  # over the noise, for a bet that seeks out its worst cells
+LEAST_REACH = 0.2  # in nats for each logit, for such a bet
 
 
 class Trial:
@@ -68,7 +69,8 @@ class Trial:
         replies can find all of it.
         """
         standing = self.standing
-        noise, aligned = standing.noises[file], ALIGNED
+        noise = standing.noises[file]
+        aligned = max(HEADROOM * noise, LEAST_REACH)
         if not self.is_unlisted:
-            aligned = min(OWN_SHARE * noise / max(standing.gap(file, places), 1e-9), ALIGNED)
-        return float(noise * (CHANCE + aligned * np.sqrt(freedom)))
+            aligned = min(OWN_SHARE * noise**2 / max(standing.gap(file, places), 1e-9), aligned)
+        return float(CHANCE * noise + aligned * np.sqrt(freedom))

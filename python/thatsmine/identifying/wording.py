@@ -6,7 +6,6 @@ from thatsmine.evidence.token_counts import Counted
 from thatsmine.identifying.judging import token_counts
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.outcome import Ending
-from thatsmine.identifying.standing import UNLISTED
 from thatsmine.identifying.trial import Trial
 from thatsmine.procedure import HostFacts
 
@@ -101,8 +100,9 @@ def error_rate(ending: Ending, alpha: float) -> str | None:
 def caveats(ending: Ending, ledger: LineupLedger, ruled_out: bool) -> Iterator[str]:
     trials = list(ledger.trials.values())
     if ending in (Ending.IDENTIFIED, Ending.INSEPARABLE):
+        nearest = max(trial.standing.unlisted for trial in trials)
         yield (
-            f"A file that is not listed can pass too if it is within about {UNLISTED:g} times the "
+            f"A file that is not listed can pass too if it is within about {nearest:g} times the "
             "arithmetic noise of this one. List every file that you need ruled out."
         )
         yield "This assumes that the host does not spot probes and route them to another file."

@@ -27,7 +27,7 @@ from thatsmine.probes.voice import Voice, framed
 MOST_FILES = 16
 LEAST_NOISE = 0.1  # in nats. Our own F16 arithmetic is nearly exact, but a host's may be bf16.
 HEADROOM = 1.1  # over the noise that is measured here
-UNMEASURED_NOISE = 0.2  # of a quantized file that is not at hand
+UNMEASURED_NOISE = 0.2  # of a file that is not at hand
 LIKELY = 0.04  # noise is measured on the tokens that have at least this probability
 
 
@@ -62,9 +62,8 @@ def prepare_lineup(
 def as_candidate(table: ProbeTable) -> ProbeTable:
     """An audit's table of the owner's model, for a line-up: only that very file is within it."""
     exact = re.fullmatch(r"B?F(16|32)", table.origin.file_type)
-    noise = LEAST_NOISE if exact else UNMEASURED_NOISE
-    if (later := table.copies.get("another day")) is not None:
-        noise = float(np.hypot(noise, _noise_between(table.owner, later)))
+    # A template that prints the date moves the logits too, on any day but that of the search.
+    noise = LEAST_NOISE if exact and not table.origin.rendering.date else UNMEASURED_NOISE
     return replace(table, rounding=Rounding(noise), copies={}, rivals={})
 
 

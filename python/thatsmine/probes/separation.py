@@ -12,9 +12,9 @@ from thatsmine.arrays import Flags, Floats, Ints
 from thatsmine.offsets import centred
 
 TOKENS_PER_PROBE = 6
-VISIBLE = 0.1  # a rarer token is seldom seen in time, and may be cut off
+VISIBLE = 0.15  # a rarer token is seldom seen in time, and may be cut off
 COMPANY = 1.5  # probes that a choice is assumed to be joined by, which pin its tokens' biases
-HOPELESS = 0.15  # a pair that stays below this separation attracts little effort
+HOPELESS = 0.05  # a pair that stays below this separation attracts little effort
 
 
 @dataclass(frozen=True, slots=True)
