@@ -53,7 +53,7 @@ def with_witness(**changes):
         (Extend, lambda step: Scout(probes=[0], counts=[1])),
         (Extend, lambda step: replace(step, probes=[0], counts=[10_000])),
         (Match, lambda step: replace(step, counts=[3] * len(step.counts))),
-        (Match, lambda step: with_witness(panel=step.probes[:1] * 24)(step)),
+        (Match, lambda step: with_witness(panel=step.probes[:1] * len(step.witness.panel))(step)),
         (Match, with_witness(blend={"a rival": 1.0})),
         (Match, with_witness(columns=[999], bias=[0.0])),
     ],

@@ -12,7 +12,7 @@ from thatsmine.evidence.agreement import Agreement
 from thatsmine.evidence.contrast import best_exponents
 from thatsmine.evidence.refutation import BOLDNESS, SHARES, Contrast
 from thatsmine.evidence.replies import Cells, Draws
-from thatsmine.evidence.witness import Witness, build_witness, choose_witness
+from thatsmine.evidence.witness import PANEL, Witness, build_witness, choose_witness
 from thatsmine.offsets import Offsets, distance, on_cycles, roughly_without_offsets
 from thatsmine.probes.rounding import measure_rounding
 
@@ -106,7 +106,7 @@ def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
 
     # A host that ignores the prompt earns nothing, whichever tokens it favours.
     assert np.abs(witness.peculiar.sum(axis=0)).max() < 1e-4
-    assert len(set(table.families[witness.probes])) == len(witness.probes) == 24
+    assert len(set(table.families[witness.probes])) == len(witness.probes) == PANEL
 
 
 def test_a_host_at_the_margin_gains_nothing_from_unequal_chances():

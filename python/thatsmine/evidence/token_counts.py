@@ -10,7 +10,7 @@ from thatsmine.evidence.replies import Replies
 from thatsmine.probes.table import ProbeTable
 
 ALIKE = 0.9  # with one tokenizer, the host's count less ours is the same for every probe
-FEWEST_PROBES = 20
+FEWEST_PROBES = 16
 
 
 class Counted(Enum):

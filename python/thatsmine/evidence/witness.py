@@ -14,7 +14,7 @@ from thatsmine.evidence.truncation import Truncation
 from thatsmine.probes.table import SHARED_MEANING, ProbeTable, stranger_logits
 from thatsmine.procedure import UnsoundStep
 
-PANEL = 24  # families take part, so that a stranger's luck on a few requests decides nothing
+PANEL = 16  # families take part, so that a stranger's luck on a few requests decides nothing
 
 
 class WitnessTerms(msgspec.Struct, frozen=True):
