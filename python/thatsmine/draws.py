@@ -1,5 +1,6 @@
 """What an audit asks of a suspect, and what comes back."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -77,29 +78,58 @@ class Learned(msgspec.Struct, frozen=True, kw_only=True):
     unasked_draws: int = 0  # served for a request with no prompt, so in no `Exchange`
 
 
+_Draw = tuple[str | None, str]  # a text and its back end
+
+
+class AnswerSheet:
+    """The answers that a round's exchanges add up to, whatever order they arrive in.
+
+    It keeps one pointer for each draw and none of the exchanges, since a round may have a million.
+    """
+
+    def __init__(self, asks: Sequence[Ask], exchanges: Iterable[Exchange] = ()) -> None:
+        self.unusable: Counter[str] = Counter()
+        self._slots: list[list[_Draw | None]] = [[None] * ask.count for ask in asks]
+        self._distinct: dict[_Draw, _Draw] = {}
+        self._prompt_tokens: dict[int, int] = {}  # the least, by ask
+        self._longer: set[int] = set()
+        self._with_logprobs: dict[int, Exchange] = {}  # that of the first slot, by ask
+        for exchange in exchanges:
+            self.add(exchange)
+
+    def add(self, exchange: Exchange) -> None:
+        if exchange.unusable:
+            self.unusable.update(exchange.unusable)
+        if not exchange.slots:
+            return
+        ask = exchange.ask
+        for slot, text in zip(exchange.slots, exchange.texts, strict=True):
+            draw = text, exchange.backend
+            self._slots[ask][slot] = self._distinct.setdefault(draw, draw)
+        if tokens := exchange.prompt_tokens:
+            self._prompt_tokens[ask] = min(tokens, self._prompt_tokens.get(ask, tokens))
+        if exchange.longer:
+            self._longer.add(ask)
+        if exchange.logprobs and exchange.slots <= self._with_logprobs.get(ask, exchange).slots:
+            self._with_logprobs[ask] = exchange
+
+    def answers(self) -> list[Answer]:
+        return [self._answer(ask) for ask in range(len(self._slots))]
+
+    def _answer(self, ask: int) -> Answer:
+        drawn = [draw for draw in self._slots[ask] if draw]
+        backends = tuple([backend for _, backend in drawn])
+        return Answer(
+            texts=tuple([text for text, _ in drawn]),
+            prompt_tokens=self._prompt_tokens.get(ask),
+            longer=ask in self._longer,
+            backends=backends if any(backends) else (),
+            logprobs=self._with_logprobs[ask].logprobs if ask in self._with_logprobs else None,
+        )
+
+
 def answers_from(asks: Sequence[Ask], exchanges: Iterable[Exchange]) -> list[Answer]:
-    """The answers that a round's exchanges add up to, whatever order they arrived in."""
-    by_ask: list[list[Exchange]] = [[] for _ in asks]
-    for exchange in exchanges:
-        if exchange.slots:
-            by_ask[exchange.ask].append(exchange)
-    return [_answer(sorted(own, key=lambda exchange: exchange.slots)) for own in by_ask]
-
-
-def _answer(exchanges: list[Exchange]) -> Answer:
-    drawn = sorted(
-        (slot, text, exchange.backend)
-        for exchange in exchanges
-        for slot, text in zip(exchange.slots, exchange.texts, strict=True)
-    )
-    backends = tuple(backend for _, _, backend in drawn)
-    return Answer(
-        texts=tuple(text for _, text, _ in drawn),
-        prompt_tokens=min((e.prompt_tokens for e in exchanges if e.prompt_tokens), default=None),
-        longer=any(exchange.longer for exchange in exchanges),
-        backends=backends if any(backends) else (),
-        logprobs=next((e.logprobs for e in exchanges if e.logprobs), None),
-    )
+    return AnswerSheet(asks, exchanges).answers()
 
 
 class Suspect(Protocol):

@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from thatsmine.connection import Connection
-from thatsmine.draws import Answer, Ask, Exchange, Learned, answers_from
+from thatsmine.draws import Answer, Ask, Exchange, Learned
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.dialects import DIALECTS
 from thatsmine.suspect.discovery import Discovery
@@ -120,8 +120,8 @@ class Endpoint:
             )
             await work.run()
         self.stopped = "reasoning" if self._sender.thinking.reasons else work.stopped
-        self.unusable.update(cause for exchange in work.exchanges for cause in exchange.unusable)
-        return answers_from(asks, work.exchanges)
+        self.unusable.update(work.sheet.unusable)
+        return work.sheet.answers()
 
     def _count(self, exchange: Exchange) -> None:
         if self._on_exchange:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from thatsmine.connection import Connection
-from thatsmine.draws import Ask, Exchange
+from thatsmine.draws import AnswerSheet, Ask, Exchange
 from thatsmine.suspect.failures import ATTEMPTS, Failure
 from thatsmine.suspect.reading import Outcome, Reply, Unusable, texts_and_causes
 from thatsmine.suspect.sender import Attempt, Sender
@@ -33,7 +33,7 @@ class _Job(NamedTuple):
 
 
 class Round:
-    """After `run`, `exchanges` settle every slot, unless `stopped` says why not.
+    """After `run`, `sheet` holds every slot, unless `stopped` says why not.
 
     `lanes` is how many prompts the host works on at once, if each lane caches only its last one.
     Such a host computes a prompt again for every request that overlaps another or has to queue.
@@ -49,7 +49,7 @@ class Round:
         on_exchange: Callable[[Exchange], object],
         lanes: int | None = None,
     ) -> None:
-        self.exchanges = list(done)
+        self.sheet = AnswerSheet(asks, done)
         self.stopped: Stop | None = None
         self._concurrency = min(connection.concurrency, lanes or connection.concurrency)
         self._max_draws = connection.max_draws or math.inf
@@ -212,7 +212,7 @@ class Round:
         if on_exchange:
             on_exchange(exchange)
             self._on_exchange = on_exchange
-            self.exchanges.append(exchange.without_bodies())
+            self.sheet.add(exchange)
 
     async def _retry(self, job: _Job, failure: Failure) -> None:
         if self._sender.requests < self._max_requests:
