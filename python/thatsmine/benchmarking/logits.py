@@ -16,7 +16,7 @@ from thatsmine.model.devices import find_gpus
 from thatsmine.probes import search
 from thatsmine.probes.voice import Voice
 
-CPU_FAMILIES, GPU_FAMILIES = 4, 72
+CPU_FAMILIES, GPU_FAMILIES = 6, 120
 LONG_PROMPT = 256  # tokens; attention slows a longer one, and a shorter one batches worse
 
 Prompts = list[list[int]]
