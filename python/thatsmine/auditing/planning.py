@@ -23,7 +23,7 @@ from thatsmine.evidence.witness import build_witness, choose_witness
 from thatsmine.procedure import Planner, Widen
 
 FEWEST_PAIRS = 8  # in a round of bets on a match
-SCOUTED_FIRST, SCOUTED_LATER, SCOUTING_DRAWS = 32, 4, 12
+SCOUTED_FIRST, SCOUTED_LATER, SCOUTED_IN_NEED, SCOUTING_DRAWS = 32, 4, 12, 12
 COMPARED_PROBES = 14
 SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
 GROWTH = 0.4  # each such bet adds about this share to the draws so far
@@ -72,7 +72,9 @@ class AuditPlanner:
         self._learn_alphabet(table)
         tally = self._tally
         replies, agreement = tally.replies[table], tally.agreements[table]
-        terms = choose_witness(replies, with_variants=not table and tally.may_be_prompted)
+        prompted = not table and tally.may_be_prompted
+        # Fewer families match a copy sooner. More measure a doubtful host's agreement better.
+        terms = choose_witness(replies, with_variants=prompted, wide=tally.is_faltering(table))
         chances = agreement.chances(build_witness(replies.table, terms))
         size = replies.total // 50 if tally.in_doubt and not table else agreement.pairs // 6
         probes = self._rng.choice(terms.panel, max(size, FEWEST_PAIRS), p=chances).tolist()
@@ -81,8 +83,9 @@ class AuditPlanner:
     def bet_on_difference(self) -> Planner:
         self._learn_alphabet(0)
         replies = self._tally.owner
-        has_scouted = replies.total > SCOUTED_FIRST * SCOUTING_DRAWS
-        probes = probes_to_scout(replies, SCOUTED_LATER if has_scouted else SCOUTED_FIRST).tolist()
+        count = SCOUTED_LATER if self._tally.contrast else SCOUTED_IN_NEED
+        is_first = replies.total < SCOUTED_FIRST * SCOUTING_DRAWS
+        probes = probes_to_scout(replies, SCOUTED_FIRST if is_first else count).tolist()
         yield Scout(probes=probes, counts=[max(SCOUTING_DRAWS, replies.total // 200)] * len(probes))
         # A longer run resolves smaller errors, so it compares more probes to average them.
         count = max(COMPARED_PROBES, round(6 * math.log(replies.total / 500)))
@@ -90,11 +93,11 @@ class AuditPlanner:
         window = max(SMALLEST_WINDOW, GROWTH * replies.total / count)
         contrast = choose_contrast(replies, cells, window)
         probes, counts = self._poisson_draws(np.unique(cells.probes), window)
-        if contrast is None:
-            yield Scout(probes=probes, counts=counts)
-        else:
+        if contrast:
             yield Refute(probes=probes, counts=counts, window=window, contrast=contrast)
             yield from self._finish_open_bet()
+        elif probes:
+            yield Scout(probes=probes, counts=counts)
 
     def _rounds(self) -> Planner:
         ledger, tally = self._ledger, self._tally

@@ -51,10 +51,13 @@ class Tally:
     @property
     def may_be_prompted(self) -> bool:
         """Whether to allow for a rendering that is not ours. Equal counts do not rule one out."""
-        agreement = self.agreement
-        faltering = agreement.pairs >= PAIRS_BEFORE_DOUBT and agreement.log_evidence < 0
-        counted = read_token_counts(self.owner)
-        return not self.variant and (faltering or counted is Counted.OTHER_PROMPTS)
+        unexplained = read_token_counts(self.owner) is Counted.OTHER_PROMPTS
+        return not self.variant and (unexplained or self.is_faltering(0))
+
+    def is_faltering(self, table: int) -> bool:
+        """Whether the bets on a match with that table's model have had time, and lost."""
+        agreement = self.agreements[table]
+        return agreement.pairs >= PAIRS_BEFORE_DOUBT and agreement.log_evidence < 0
 
     def likeliest_decoding(self) -> tuple[Decoding, Floats]:
         """A guess at the host's settings, and the blend of the owner's files that goes with it."""

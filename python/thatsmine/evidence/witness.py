@@ -14,7 +14,8 @@ from thatsmine.evidence.truncation import Truncation
 from thatsmine.probes.table import SHARED_MEANING, ProbeTable, stranger_logits
 from thatsmine.procedure import UnsoundStep
 
-PANEL = 16  # families take part, so that a stranger's luck on a few requests decides nothing
+# The families that take part, so that a stranger's luck on a few requests decides nothing.
+PANEL, WIDE_PANEL = 16, 32
 
 
 class WitnessTerms(msgspec.Struct, frozen=True):
@@ -62,7 +63,7 @@ class Witness:
         return spread
 
 
-def choose_witness(replies: Replies, *, with_variants: bool) -> WitnessTerms:
+def choose_witness(replies: Replies, *, with_variants: bool, wide: bool = False) -> WitnessTerms:
     """The probes on which a copy, decoded as the host seems to decode, is most peculiar."""
     table = replies.table
     others = table.copies | (table.variants if with_variants else {})
@@ -75,7 +76,7 @@ def choose_witness(replies: Replies, *, with_variants: bool) -> WitnessTerms:
     lead = np.maximum(copy - np.max(strangers, axis=0), 0) * ~table.echoes[np.ix_(probes, columns)]
     merit = np.full(len(table.texts), -1.0)
     merit[probes] = (lead**2).sum(axis=1)
-    panel = table.best_of_each_family(merit, PANEL)
+    panel = table.best_of_each_family(merit, WIDE_PANEL if wide else PANEL)
     bias = decoding.bias.astype(float).round(3).tolist()
     coverage = decoding.coverage[panel, 0].astype(float).round(3).tolist()
     return WitnessTerms(panel.tolist(), columns.tolist(), blend, bias, decoding.sampler, coverage)
@@ -127,10 +128,10 @@ def _predictions(
 
 def _checked_cells(table: ProbeTable, terms: WitnessTerms) -> tuple[Ints, Ints]:
     probes, columns = np.array(terms.panel, np.intp), np.array(terms.columns, np.intp)
-    if not (len(probes) == len(set(table.families[probes].tolist())) == PANEL):
+    if not (len(probes) == len(set(table.families[probes].tolist())) >= PANEL):
         raise UnsoundStep(f"its witness does not span {PANEL} families")
     sound = (
-        len(terms.coverage) == PANEL
+        len(terms.coverage) == len(probes)
         and len(terms.bias) == len(columns) > 0
         and (np.diff(columns, prepend=-1, append=len(table.shown)) > 0).all()
         and terms.blend.keys() <= table.copies.keys() | table.variants.keys()
