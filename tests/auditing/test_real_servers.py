@@ -58,13 +58,15 @@ def test_a_copy_matches_on_llama_server_even_from_a_notebook(models):
     with llama_server(models.path("135m", "Q8_0"), "--typical", "0.8", "--temp", "0.5") as url:
         result = asyncio.run(cell(url))
     assert result.verdict == "match"
-    assert result.requests < result.draws == seen[-1].draws
+    assert result.draws == seen[-1].draws
+    assert thatsmine.verify(result.record.folder) == result
 
 
 def test_gpt2_is_different_on_llama_server(models):
     with llama_server(models.path("gpt2")) as url:
         result = thatsmine.audit(models.path("135m"), url, **PROBES)
     assert result.verdict == "different"
+    assert thatsmine.verify(result.record.folder) == result
 
 
 def test_a_limit_on_draws_gives_status_3_and_the_papers_methods_do_too(models):

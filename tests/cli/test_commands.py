@@ -107,7 +107,8 @@ def test_a_dry_run_sends_nothing_and_foresees_the_real_one(tmp_path, monkeypatch
     assert outlooks[0]["input_tokens"] == outlooks[0]["draws"]  # these probes have one token
 
 
-def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path):
+def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr("thatsmine.identifying.forecast.REHEARSALS", 3)
     names = {"one": 1, "twin": 1, "other": 2}
     tables = [invented.table(model, name, copies=(), error=0.1) for name, model in names.items()]
     file.save(Fingerprint.of("identify", tables), tmp_path / "f")
@@ -121,8 +122,8 @@ def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path):
     [
         ("audit", "Name a MODEL"),
         ("audit F --api completions", "holds chat probes"),
-        ("audit F --seed 0", "give --seed to `enroll`"),
-        ("audit F --system-prompt=", "give --system-prompt to `enroll`"),
+        ("audit F --seed 0", "leave out --seed"),
+        ("audit F --system-prompt=", "leave out --system-prompt"),
         ("audit F --method est", "need the weights"),
         ("audit F --date 2025-2-30", "--date"),
         ("audit F --out F", "Cannot write a record"),

@@ -23,8 +23,9 @@ def print_forecast(forecast: DryRun) -> None:
         table.add_row(*words, *(f"{count:,}" for count in counts))
     console = plain_console()
     console.print(
-        f"Nothing was sent. The local work took {forecast.local_seconds:g} s, "
-        "and a real run will not repeat it.\n"
+        f"Nothing was sent. The local work took {forecast.local_seconds:g} s, and is kept.\n"
     )
     console.print(table)
     console.print(f"\n{CAVEAT}")
+    for digest in forecast.fingerprints:
+        console.print(f"Fingerprint: {digest}", soft_wrap=True)

@@ -14,7 +14,8 @@ def path_of(digest: str, suffix: str = ".fingerprint") -> Path:
 
 
 def keep(fingerprint: Fingerprint) -> None:
-    with written_whole(path_of(fingerprint.hash)) as partial:
+    """A full cache costs only the chance to resume, so it does not stop the run."""
+    with suppress(OSError, InputError), written_whole(path_of(fingerprint.hash)) as partial:
         file.save(fingerprint, partial)
 
 

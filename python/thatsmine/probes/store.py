@@ -29,9 +29,10 @@ def cache_path(*inputs: object) -> Path:
 
 def save(path: Path, fingerprint: Fingerprint, probes: Sequence[Sequence[Probe]] = ()) -> None:
     shelf.keep(fingerprint)
-    _write(shelf.path_of(fingerprint.hash, ".probes"), probes)
-    _write(path, fingerprint.hash)
-    _prune(path.parent)
+    with suppress(OSError):  # the disk may be full, or another run may be pruning too
+        _write(shelf.path_of(fingerprint.hash, ".probes"), probes)
+        _write(path, fingerprint.hash)
+        _prune(path.parent)
 
 
 def load(path: Path) -> Fingerprint | None:
@@ -51,13 +52,12 @@ def probes_of(fingerprint: Fingerprint) -> list[list[Probe]] | None:
 
 def _prune(folder: Path) -> None:
     """Probes that a newer search has replaced serve only to resume a run, so they expire."""
-    with suppress(OSError):  # another run may be pruning too
-        current = b"".join(search.read_bytes() for search in folder.glob("*.search"))
-        for path in folder.glob("*.fingerprint"):
-            is_old = time.time() - path.lstat().st_mtime > RESUMABLE_SECONDS
-            if is_old and not path.is_symlink() and path.stem.encode() not in current:
-                for part in list(folder.glob(f"{path.stem}.*")):
-                    part.unlink()
+    current = b"".join(search.read_bytes() for search in folder.glob("*.search"))
+    for path in list(folder.glob("*.fingerprint")):
+        is_old = time.time() - path.lstat().st_mtime > RESUMABLE_SECONDS
+        if is_old and not path.is_symlink() and path.stem.encode() not in current:
+            for part in list(folder.glob(f"{path.stem}.*")):
+                part.unlink()
 
 
 def _write(path: Path, content: object) -> None:

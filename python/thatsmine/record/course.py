@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from thatsmine.draws import Answer, Ask, Exchange, Thinking, answers_from
 from thatsmine.procedure import HostFacts, Ledger
 from thatsmine.record.entries import Answered, Plan, Sitting
@@ -30,6 +32,7 @@ class Course:
         self.thinking: Thinking = "default"
         self.draws = self.requests = 0
         self._unusable: Counter[str] = Counter()
+        self._texts: dict[tuple[str | None, ...], tuple[str | None, ...]] = {}
 
     def sit(self, sitting: Sitting) -> None:
         self.draws += sitting.unasked_draws
@@ -43,8 +46,9 @@ class Course:
         self.requests += 1
         if exchange.unusable:
             self._unusable.update(exchange.unusable)
-        if exchange.slots:
-            self.exchanges.append(exchange.without_bodies())
+        if exchange.slots:  # a round may have a million, so keep only what its answers need
+            texts = self._texts.setdefault(exchange.texts, exchange.texts)
+            self.exchanges.append(replace(exchange.without_bodies(), texts=texts, time=0.0))
 
     def settle(self, answered: Answered | None = None) -> None:
         """End the open round, with `answered` or else with its exchanges."""
@@ -57,6 +61,7 @@ class Course:
             answers = answers_from(self.asks, self.exchanges)
         self.ledger.settle(self.step, answers)
         self.step, self.asks, self.exchanges = None, [], []
+        self._texts.clear()
         self.trace.append((self.draws, self.ledger.log_evidence()))
 
     def facts(self, findings: Sequence[str], stopped: str | None) -> HostFacts:

@@ -91,9 +91,10 @@ class Journal:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             return os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
         except OSError as error:
-            doing = "resume the record" if resume else "write a record"
+            doing, flag = ("resume the", "--resume") if resume else ("write a", "--out")
             raise InputError(
-                f"Cannot {doing} in {self.folder} ({error.strerror}); check the folder."
+                f"Cannot {doing} record in {self.folder} ({error.strerror}); "
+                f"give another folder to {flag}."
             ) from None
 
     def _take(self, resume: bool) -> None:

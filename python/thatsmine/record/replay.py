@@ -36,7 +36,7 @@ class Replay:
         self.disclosed: set[tuple[int, int]] = set()
         self.closing: Closing | None = None
         self._editions = [map(table_of, own) for own in disclosure.editions]
-        self._settled: set[tuple[int, int]] = set()  # the slots of the open round
+        self._settled: list[bytearray] = []  # a flag for each slot of each ask in the open round
         lines = islice(read_lines(disclosure.path), disclosure.last.number)
         self._step_line = next(lines)
         tables = [next(editions) for editions in self._editions]
@@ -78,6 +78,7 @@ class Replay:
                     course.begin(
                         _checked(msgspec.json.decode(entry, type=course.ledger.step_types))
                     )
+                self._settled = [bytearray(ask.count) for ask in course.asks]
             case "closing":
                 self.closing = entry
         if line.kind in ("step", "closing") and not course.rows_read <= self.disclosed:
@@ -89,10 +90,10 @@ class Replay:
             raise line.fault("its request belongs to no step")
         if wrong := mismatch(course.plan.connection, course.asks[exchange.ask], exchange):
             raise line.fault(wrong)
-        slots = {(exchange.ask, slot) for slot in exchange.slots}
-        if not self._settled.isdisjoint(slots):
-            raise line.fault("it repeats a draw that is already counted")
-        self._settled |= slots
+        for slot in exchange.slots:
+            if self._settled[exchange.ask][slot]:
+                raise line.fault("it repeats a draw that is already counted")
+            self._settled[exchange.ask][slot] = True
         course.count(exchange)
 
     def _answer(self, line: Line, answered: Answered) -> None:
@@ -103,7 +104,6 @@ class Replay:
 
     def _end_round(self) -> None:
         if self.course.step:
-            self._settled = set()
             with blaming(self._step_line):
                 self.course.settle()
 

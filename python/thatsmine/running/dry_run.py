@@ -46,6 +46,7 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     dry_run: Literal[True] = True
     purpose: Purpose
     local_seconds: float  # spent on the probes just now; the real run finds them cached
+    fingerprints: tuple[str, ...]  # their hashes
     outlooks: tuple[Outlook, ...]
 
 
@@ -56,15 +57,20 @@ def dry_run(job: Job, watcher: Watcher | None) -> DryRun:
     with ExitStack() as resources:
         material = gather(job, recipe_of(job), resources, report)
         expected_among(material.candidates, job.options.expect)
-        sealed = sealed_tables(material.fingerprints(), job)
+        fingerprints = material.fingerprints()
     seconds = round(time.monotonic() - began, 1)
     report("Rehearsing", 0)
-    plan = new_plan(job, (), "", "")
+    plan, sealed = new_plan(job, (), "", ""), sealed_tables(fingerprints, job)
     if job.purpose == "audit":
         outlooks = _of_audit([one.table for one in sealed], plan, report)
     else:
         outlooks = _of_lineup([IDENTIFY.adapted(one.table, one.purpose) for one in sealed], plan)
-    return DryRun(purpose=job.purpose, local_seconds=seconds, outlooks=tuple(outlooks))
+    return DryRun(
+        purpose=job.purpose,
+        local_seconds=seconds,
+        fingerprints=tuple(fingerprint.hash for fingerprint in fingerprints),
+        outlooks=tuple(outlooks),
+    )
 
 
 def _of_lineup(tables: Sequence[ProbeTable], plan: Plan) -> Iterator[Outlook]:

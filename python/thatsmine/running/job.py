@@ -69,7 +69,9 @@ class Job:
         """With the usual limits. The paper's methods spend all that they get, so they get less."""
         connection = self.connection
         usual = USUAL_DRAWS if self.options.method == "default" else PAPER_DRAWS
-        requests = connection.max_requests or (LOGPROBS_REQUESTS if connection.logprobs else None)
+        requests = connection.max_requests
+        if connection.logprobs:
+            requests = min(requests or LOGPROBS_REQUESTS, LOGPROBS_REQUESTS)
         connection = replace(
             connection, max_draws=connection.max_draws or usual, max_requests=requests
         )
@@ -108,7 +110,7 @@ class Job:
             yield "--logprobs"
 
     def _option_words(self) -> Iterator[str]:
-        for name in ("alpha", "method", "expect", "system_prompt", "date"):
+        for name in ("alpha", "method", "expect", "date"):
             if (value := getattr(self.options, name)) != getattr(Options, name):
                 yield from (_flag(name), str(value))
 

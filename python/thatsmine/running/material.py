@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Material:
-    """`arguments` name the models as a command would, without their folders."""
+    """`arguments` tell a command which models these are, and how they are prompted."""
 
     candidates: list[Candidate]
     arguments: list[str]
@@ -60,24 +60,16 @@ def gather(job: Job, recipe: Recipe, stack: ExitStack, report: Report) -> Materi
     for fingerprint in fingerprints:
         _check_use(job, fingerprint)
     if not sources and (flags := job.options.search_flags):
-        raise InputError(f"A fingerprint's probes are fixed; give {flags[0]} to `enroll` instead.")
+        raise InputError(f"A fingerprint's probes are fixed; leave out {flags[0]}, or enroll anew.")
     if job.purpose == "audit" and sources:
         owner = stack.enter_context(opener(job.loader, sources[0])())
-        thinking = effective(owner, recipe.api, recipe.rendering).thinking
-        rivals = [opener(job.loader.local(), rival) for rival in job.options.rivals]
-        preparation = Preparation(owner, recipe, rivals, report)
-        return Material(
-            [Candidate(owner.name, owner.file_type, thinking)],
-            [owner.name, *(f"--rival={Path(rival).name}" for rival in job.options.rivals)],
-            lambda: [preparation.fingerprint()],
-            preparation.widened,
-        )
+        return _of_owner(owner, job, recipe, report)
     enrolled = [Candidate.of(table.header.origin) for table in sealed_tables(fingerprints, job)]
-    arguments = [one.name for one in enrolled]
+    names = [one.name for one in enrolled]
     if job.purpose == "audit":
-        arguments[1:] = [f"--rival={name}" for name in arguments[1:]]
+        arguments = _audit_arguments(names, fingerprints[0].sealed[0].header.origin.rendering)
         return Material(enrolled[:1], arguments, lambda: fingerprints)
-    material = Material(enrolled, arguments, lambda: fingerprints)
+    material = Material(enrolled, names, lambda: fingerprints)
     if sources:
         material = _with_lineup(material, job, sources, recipe, report)
     _check_lineup([one.name for one in material.candidates])
@@ -131,6 +123,31 @@ def opener(loader: Loader, source: Name | LogitSource) -> OpenModel:
     return open_model
 
 
+def _of_owner(owner: LogitSource, job: Job, recipe: Recipe, report: Report) -> Material:
+    rivals = job.options.rivals
+    openers = [opener(job.loader.local(), rival) for rival in rivals]
+    preparation = Preparation(owner, recipe, openers, report)
+    thinking = effective(owner, recipe.api, recipe.rendering).thinking
+    return Material(
+        [Candidate(owner.name, owner.file_type, thinking)],
+        _audit_arguments([owner.name, *(Path(rival).name for rival in rivals)], recipe.rendering),
+        lambda: [preparation.fingerprint()],
+        preparation.widened,
+    )
+
+
+def _audit_arguments(names: Sequence[str], rendering: Rendering) -> list[str]:
+    owner, *rivals = names
+    return [owner, *(f"--rival={rival}" for rival in rivals), *_prompting(rendering)]
+
+
+def _prompting(rendering: Rendering) -> Iterator[str]:
+    if rendering.system is not None:
+        yield f"--system-prompt={rendering.system}"
+    if rendering.template is not None:
+        yield "--chat-template=template.jinja"  # its text is in the record's plan
+
+
 def _check_use(job: Job, fingerprint: Fingerprint) -> None:
     names, api = ", ".join(fingerprint.names), fingerprint.sealed[0].header.api
     if (fingerprint.purpose, job.purpose) == ("identify", "audit"):
@@ -165,12 +182,12 @@ def _with_lineup(
             )
     kinds = _kinds(job.options.quantize, files[0].file_type)
     openers += [partial(_copy, job.loader, openers[0], kind) for kind in kinds]
-    arguments = [one.name for one in files] + [f"--quantize={','.join(kinds)}"] * bool(kinds)
+    arguments = [one.name for one in files] + [f"--quantize={kind}" for kind in kinds]
     files += [files[0]._replace(name=kind, file_type=kind) for kind in kinds]
     return replace(
         enrolled,
         candidates=enrolled.candidates + files,
-        arguments=enrolled.arguments + arguments,
+        arguments=[*enrolled.arguments, *arguments, *_prompting(recipe.rendering)],
         fingerprints=lambda: [*enrolled.fingerprints(), prepare_lineup(openers, recipe, report)],
     )
 

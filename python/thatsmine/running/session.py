@@ -145,7 +145,8 @@ class Session(Generic[R]):
 
     def _show_progress(self) -> None:
         ledger = self._course.ledger
-        share = max(ledger.log_evidence().values()) / ledger.log_threshold
+        # A run is over once every claim but one is proved, so the weakest of those sets the pace.
+        share = sorted(ledger.log_evidence().values())[:2][-1] / ledger.log_threshold
         doing = "Measuring settings" if ledger.is_settled else "Gathering evidence"
         self._reporter.report(doing, share)
 

@@ -41,13 +41,13 @@ class Setup(Generic[R]):
         self._journal = open_journal(job, resources)
         self.recorder: Recorder | None = None
         if self._journal and self._journal.last:
-            reporter.notify(f"Resuming {self._journal.folder}")
             resumption = Resumption(procedure, job, self._journal)
             self.job, self.recorder = resumption.job, resumption.recorder
             self._widen = resumption.widen(resources, reporter.report)
             course = self.recorder.course
             rendering = course.ledger.tables[0].origin.rendering
             self.thinking_off = not rendering.thinking or course.thinking == "off"
+            reporter.notify(f"Resuming {self._journal.folder} after {course.draws:,} draws")
             return
         if not job.subjects:
             raise InputError("That run stopped before it sent anything; name the MODEL again.")
