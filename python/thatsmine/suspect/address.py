@@ -65,15 +65,10 @@ class Address:
         )
 
     def route(self, name: str) -> URL:
-        """The URL to request. It carries the query, so it is not for showing.
-
-        A name that begins with a slash lies beside the API's /v1.
-        """
+        """The URL to request. It carries the query, so it is not for showing."""
         path, _, query = name.partition("?")
         queries = "&".join(dict.fromkeys(filter(None, [*self._query.split("&"), query])))
-        base = str(self.base).rstrip("/")
-        place = base.removesuffix("/v1") + path if path.startswith("/") else f"{base}/{path}"
-        return URL(f"{place}?{queries}", encoded=True)
+        return URL(f"{str(self.base).rstrip('/')}/{path}?{queries}", encoded=True)
 
     def quote(self, text: str, limit: int = 200) -> str:
         """The host's text, without our secrets and fit for a terminal."""

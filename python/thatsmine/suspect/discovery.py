@@ -4,14 +4,13 @@ import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Annotated, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from thatsmine.errors import EndpointError, InputError
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.dialects import Dialect, Style
-from thatsmine.suspect.dialects.base import decode
 from thatsmine.suspect.failures import (
     ATTEMPTS,
     Failure,
@@ -37,14 +36,6 @@ class Discovered(NamedTuple):
     model: str
     findings: list[str]
     draws: int = 0
-    lanes: int | None = None  # llama-server's slots
-
-
-class _Properties(msgspec.Struct):
-    total_slots: Annotated[int, msgspec.Meta(ge=1)]
-
-
-_PROPERTIES = msgspec.json.Decoder(_Properties)
 
 
 class Discovery:
@@ -53,7 +44,6 @@ class Discovery:
         self._dialect = dialect
         self._transport = transport
         self._bases = address.bases  # those still possible
-        self._is_llama_server = False
 
     async def run(self, model: str | None) -> Discovered:
         """Settle the model's name, and which base URL the user meant."""
@@ -71,7 +61,7 @@ class Discovery:
             draws = await self._at_each_base(partial(self._knock, discovered.model))
         except Failure as failure:
             raise self._address.error(failure) from None
-        return discovered._replace(draws=draws, lanes=await self._lanes())
+        return discovered._replace(draws=draws)
 
     async def _at_each_base(self, check: Callable[[], Awaitable[T]]) -> T:
         failures = []
@@ -102,18 +92,7 @@ class Discovery:
 
     async def _list_models(self) -> list[str]:
         response = await self._transport.fetch(self._dialect.models_route, None)
-        self._is_llama_server = response.headers.get("Server") == "llama.cpp"
         return self._dialect.parse_models(response.good_text())
-
-    async def _lanes(self) -> int | None:
-        """They only decide the order of requests, so a host need not tell."""
-        if not self._is_llama_server:
-            return None
-        try:
-            response = await self._transport.fetch("/props", None)
-            return decode(_PROPERTIES, response.good_text()).total_slots
-        except Failure:
-            return None
 
     def _unlisted(self, failure: Failure) -> EndpointError:
         advice = "Check the base URL, which usually ends in /v1; if it is right, pass --model NAME."

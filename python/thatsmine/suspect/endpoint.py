@@ -115,9 +115,7 @@ class Endpoint:
         include. The slots that they settle are not asked for again.
         """
         async with self._one_round:
-            work = Round(
-                self._connection, self._sender, asks, done, self._count, self._discovered.lanes
-            )
+            work = Round(self._connection, self._sender, asks, done, self._count)
             await work.run()
         self.stopped = "reasoning" if self._sender.thinking.reasons else work.stopped
         self.unusable.update(work.sheet.unusable)

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -19,8 +18,6 @@ HOPELESS_PROMPTS = 4
 HOPELESS_STREAK = 12
 HOPELESS_SHARE = 0.9
 
-FEW_DRAWS = 16  # of one prompt; more of them repay computing it in several lanes
-
 Stop = Literal["draws", "requests", "reasoning"]
 
 _NO_REPLY = Reply((), None, False, "", None)
@@ -33,12 +30,7 @@ class _Job(NamedTuple):
 
 
 class Round:
-    """After `run`, `sheet` holds every slot, unless `stopped` says why not.
-
-    `lanes` is how many prompts the host works on at once, if each lane caches only its last one.
-    Such a host computes a prompt again for every request that overlaps another or has to queue.
-    So it gets no more requests than it has lanes, and those for one prompt follow each other.
-    """
+    """After `run`, `sheet` holds every slot, unless `stopped` says why not."""
 
     def __init__(
         self,
@@ -47,11 +39,10 @@ class Round:
         asks: Sequence[Ask],
         done: Sequence[Exchange],
         on_exchange: Callable[[Exchange], object],
-        lanes: int | None = None,
     ) -> None:
         self.sheet = AnswerSheet(asks, done)
         self.stopped: Stop | None = None
-        self._concurrency = min(connection.concurrency, lanes or connection.concurrency)
+        self._concurrency = connection.concurrency
         self._max_draws = connection.max_draws or math.inf
         self._max_requests = connection.max_requests or math.inf
         self._sender = sender
@@ -64,7 +55,7 @@ class Round:
 
         self._owed = 0  # draws that are waiting or in flight
         settled = {(exchange.ask, slot) for exchange in done for slot in exchange.slots}
-        jobs, wanted = [], Counter[str]()
+        jobs = []
         for index, ask in enumerate(asks):
             slots: Sequence[int] = range(ask.count)
             if settled:
@@ -74,9 +65,6 @@ class Round:
             if slots:
                 jobs.append(_Job(index, slots))
                 self._owed += len(slots)
-                wanted[ask.prompt] += len(slots)
-        self._in_single_file = {p for p in wanted if wanted[p] <= FEW_DRAWS} if lanes else set()
-        self._behind: dict[str, list[_Job]] = {}  # for such a prompt, while a request is under way
         # A stack, so that what is left of a prompt goes next, while the host still has it cached.
         self._jobs: asyncio.LifoQueue[_Job] = asyncio.LifoQueue()
         for job in sorted(jobs, key=lambda job: (asks[job.ask].prompt, job.ask), reverse=True):
@@ -108,16 +96,9 @@ class Round:
         try:
             while True:
                 job = await self._jobs.get()
-                prompt = self._asks[job.ask].prompt
-                if prompt in self._behind:
-                    self._behind[prompt].append(job)
-                elif not self._dropped(job):  # asked twice, since the throttle may take long
-                    if prompt in self._in_single_file:
-                        self._behind[prompt] = []
+                if not self._dropped(job):  # asked twice, since the throttle may take long
                     async with self._sender.throttle:
                         failed = None if self._dropped(job) else await self._attempt(job)
-                    for held in self._behind.pop(prompt, ()):
-                        self._jobs.put_nowait(held)
                     if failed:
                         await self._retry(*failed)
                 self._jobs.task_done()
