@@ -4,7 +4,6 @@ import random
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from thatsmine.errors import ThatsmineError
@@ -42,7 +41,7 @@ class Setup:
     def voice(self, api: str, device: str = "cpu") -> Iterator[tuple[Model, Voice]]:
         with (
             Model(self.model, device=device, threads=self.threads) as model,
-            served_voice(partial(nullcontext, model), api) as voice,
+            served_voice(lambda: nullcontext(model), api) as voice,
         ):
             yield model, voice
 

@@ -32,7 +32,7 @@ class Agreement:
         self.pairs = 0
         self.forecasts = Forecasts()
         self._log_capital = np.log(OPENING_CAPITAL)
-        self._totals = [(0, 0.0, 0.0)]  # the pairs and both moments so far, after each round
+        self._totals = [np.zeros(3)]  # the pairs and both moments so far, after each round
 
     @property
     def log_evidence(self) -> float:
@@ -42,7 +42,7 @@ class Agreement:
     def estimate(self) -> float:
         """The agreement over the later rounds, whose witnesses knew the host best."""
         early = self._totals[bisect_right(self._totals, self.pairs / 3, key=itemgetter(0)) - 1]
-        _, along, spread = np.subtract(self._totals[-1], early)
+        _, along, spread = self._totals[-1] - early
         return float(np.clip(along / max(spread, 1e-9), -1, 1))
 
     def chances(self, witness: Witness) -> Floats:
@@ -60,10 +60,8 @@ class Agreement:
         wealth.add((along - self.margin * spread) * weights)
         self._log_capital += wealth.log_growth
         self.pairs += len(rows)
-        _, all_along, all_spread = self._totals[-1]
-        self._totals.append(
-            (self.pairs, all_along + along @ weights, all_spread + spread @ weights)
-        )
+        added = np.array([len(rows), along @ weights, spread @ weights])
+        self._totals.append(self._totals[-1] + added)
         self.forecasts.add(witness, rows, column_of[draws.symbols].reshape(-1, 2))
         idle = self._log_capital[0]
         share = idle + np.log(RESTAKED / (len(STAKES) - 1))
