@@ -150,10 +150,16 @@ def test_enroll_delete_the_weights_audit_get_killed_resume_and_verify(tmp_path, 
     def exchanges():
         return path.read_bytes().count(b'"exchange":') if path.exists() else 0
 
-    with serving(tiny_model(tmp_path / "another.gguf", 2)) as url:
-        arguments, kept = [tmp_path / "f", "--base-url", url, "--out", folder], b""
-        for stop, status in ((signal.SIGKILL, -9), (signal.SIGINT, 130), (None, 4), (9, -9)):
-            target = exchanges() + rng.randrange(1, 40)
+    with serving(tiny_model(tmp_path / "the host's.gguf", 1)) as url:
+        long = "--alpha", "1e-12", "--measure-draws", "400"  # so that it outlasts the kills
+        arguments, kept = [tmp_path / "f", "--base-url", url, "--out", folder, *long], b""
+        for stop, status in (
+            (signal.SIGKILL, -9),
+            (signal.SIGINT, 130),
+            (None, 4),
+            (signal.SIGKILL, -9),
+        ):
+            target = exchanges() + rng.randrange(1, 30)
             full = {} if stop else {"room": len(kept) + rng.randrange(3000, 9000)}
             with start(*arguments, **full) as process:
                 while stop and exchanges() < target and process.poll() is None:
@@ -166,9 +172,9 @@ def test_enroll_delete_the_weights_audit_get_killed_resume_and_verify(tmp_path, 
             kept, arguments = path.read_bytes().rpartition(b"\n")[0], ["--resume", folder]
         ended = command("audit", "--resume", folder, "--json", "--rate", "1e6")
 
-    assert (ended.status, ended.json["verdict"]) == (1, "different")
+    assert (ended.status, ended.json["verdict"]) == (0, "match")
     assert path.read_bytes().startswith(kept)
     assert [kind for kind, _ in entries(folder)].count("sitting") == 5
     moved = shutil.move(folder, tmp_path / "handed on")
     verified = command("verify", moved, "--json", "--hash", fingerprint.hash)
-    assert (verified.status, verified.json | {"record": 0}) == (1, ended.json | {"record": 0})
+    assert (verified.status, verified.json | {"record": 0}) == (0, ended.json | {"record": 0})

@@ -57,24 +57,23 @@ def test_the_weights_expose_a_false_fingerprint(model, url, tmp_path_factory, fi
         thatsmine.verify(folder, weights=[model])
 
 
-def test_a_widened_table_is_recorded_resumed_and_outside_the_hash(
-    model, url, tmp_path, monkeypatch
-):
+def test_a_widened_table_is_recorded_resumed_and_outside_the_hash(model, tmp_path, monkeypatch):
     monkeypatch.setattr("thatsmine.probes.tabulating.COLUMNS", 3)
-    options = {"seed": 1, "max_draws": 400, **QUICK}
-    result = thatsmine.audit(model, url, out=tmp_path, **options)
-    kinds = [kind for kind, _ in entries(tmp_path)]
-    assert thatsmine.verify(tmp_path, weights=[model]) == result
-    with pytest.raises(RecordError, match=f"line {kinds.index('table') + 1}: .*does not cover"):
-        thatsmine.verify(tmp_path, hashes=result.record.fingerprints)
+    path, options = tmp_path / "record.jsonl", {"seed": 2, **QUICK}  # a search of its own
+    banned = dict.fromkeys(thatsmine.enroll(model, **options).tables[0].token_ids, -np.inf)
+    with serving(model.path, logit_bias=banned) as url:
+        result = thatsmine.audit(model, url, out=tmp_path, max_draws=200, **options)
+        place = [kind for kind, _ in entries(tmp_path)].index("table")
+        assert thatsmine.verify(tmp_path, weights=[model]) == result
+        with pytest.raises(RecordError, match=f"line {place + 1}: .*does not cover"):
+            thatsmine.verify(tmp_path, hashes=result.record.fingerprints)
 
-    path = tmp_path / "record.jsonl"
-    lines = path.read_bytes().splitlines(keepends=True)
-    for kept in (kinds.index("table") + 2, kinds.index("table") - 1):
-        path.write_bytes(b"".join(lines[:kept]))
-        resumed = thatsmine.audit(model, url, resume=tmp_path, **options)
-        assert "table" in dict(entries(tmp_path))
-        assert thatsmine.verify(tmp_path) == resumed
+        lines = path.read_bytes().splitlines(keepends=True)
+        for kept in (place + 2, place - 1):
+            path.write_bytes(b"".join(lines[:kept]))
+            resumed = thatsmine.audit(model, url, resume=tmp_path, **options)
+            assert "table" in dict(entries(tmp_path))
+            assert thatsmine.verify(tmp_path) == resumed
 
 
 def test_the_requests_of_the_papers_methods_are_recorded(weights, url, tmp_path):

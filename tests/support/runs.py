@@ -17,12 +17,12 @@ import thatsmine
 from model import tiny
 from support import invented
 from support.mock_host import MockHost
+from support.rehearsal import like_llama_server
 from support.servers import in_thread
 from thatsmine import cli
 from thatsmine.fingerprint import file
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.simulate.server import serve
-from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS
 
 PROGRAM = [sys.executable, "-m", "thatsmine"]
 QUICK = {"search_seconds": 0.01}
@@ -80,7 +80,7 @@ def tiny_model(path, seed):
 
 @cache
 def _tiny_fingerprint(folder):
-    return thatsmine.enroll(tiny_model(folder / "tiny.gguf", 1), threads=1, **QUICK)
+    return thatsmine.enroll(tiny_model(folder / "tiny.gguf", 1), threads=1, seed=1, **QUICK)
 
 
 def tiny_fingerprint(tmp_path_factory):
@@ -89,10 +89,10 @@ def tiny_fingerprint(tmp_path_factory):
 
 
 @contextmanager
-def serving(path):
+def serving(path, **settings):
     with (
         thatsmine.Model(path, threads=1) as model,
-        in_thread(serve(model, LLAMA_SERVER_DEFAULTS, name="served")) as url,
+        in_thread(serve(model, like_llama_server(**settings), name="served")) as url,
     ):
         yield url
 
