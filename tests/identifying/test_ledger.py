@@ -146,7 +146,7 @@ def test_a_host_outside_the_law_rules_nothing_out(identify, make_change, ending)
     assert result.next_step and result.draws < 2 * LONG_RUN
 
 
-@pytest.mark.parametrize("limit", [1, 100, 200])
+@pytest.mark.parametrize("limit", [1, 100, 160, 200])
 def test_a_run_that_is_cut_short_settles_nothing(identify, limit):
     result = identify(LINEUP, invented.host(0), max_draws=limit)
     assert (result.ending, result.draws) == (Ending.OUT_OF_DRAWS, limit)
@@ -160,9 +160,10 @@ def test_an_unexplained_system_prompt_rules_nothing_out(identify):
     assert (result.ending, len(result.plausible)) == (Ending.OTHER_PROMPT, 3)
 
 
-def test_one_template_explains_the_token_counts_for_all(identify):
+def test_only_the_served_file_explains_the_token_counts_of_another(identify):
     longer = replace(file("other", 1), prompt_tokens=np.full(invented.PROBES, 9))
     assert identify([longer, file("exact")], invented.host(0)).plausible == ("exact",)
+    assert identify([longer, file("exact")], invented.host(2)).ending is Ending.OTHER_PROMPT
 
 
 def test_stripped_spaces_are_read_by_each_file_in_its_own_way(identify):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.replies import NO_TEXT, Replies
 from thatsmine.evidence.token_counts import Counted, read_token_counts
@@ -11,6 +13,7 @@ from thatsmine.identifying.trial import Trial
 
 PATIENCE = 500  # draws of each trial before a host is given up on as constant or prompted
 LONG_RUN = 2000  # and before it is given up on as unsteady
+FEWEST_COUNTS = 3  # in a cell, for its rounds to be compared
 
 
 def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
@@ -25,7 +28,7 @@ def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
     over, draws = decided or cut_short, sum(trial.draws for trial in trials) / len(trials)
     if not over and draws < PATIENCE:
         return None
-    if _has_unexplained_prompt(trials):
+    if _has_unexplained_prompt(trials, over):
         return Ending.OTHER_PROMPT
     if readings and all(host_checks.repeat_rate(replies) == 1 for replies in readings):
         return Ending.CONSTANT
@@ -42,10 +45,16 @@ def token_counts(trials: Sequence[Trial]) -> set[Counted]:
     return {read_token_counts(replies) for trial in trials for replies in trial.readings}
 
 
-def _has_unexplained_prompt(trials: Sequence[Trial]) -> bool:
-    """Files may differ in their templates, so one file's counts explain the others' gaps."""
-    counted = token_counts(trials)
-    return Counted.OTHER_PROMPTS in counted and Counted.OUR_PROMPTS not in counted
+def _has_unexplained_prompt(trials: Sequence[Trial], over: bool) -> bool:
+    """Templates differ, so one file's counts can explain another's gap, if that file is served."""
+    if Counted.OTHER_PROMPTS not in token_counts(trials):
+        return False
+    return not any(
+        read_token_counts(trial.readings[file]) is Counted.OUR_PROMPTS
+        for trial in trials
+        if trial.is_decided or not over
+        for file in trial.survivors
+    )
 
 
 def _is_silent(replies: Replies) -> bool:
@@ -55,6 +64,8 @@ def _is_silent(replies: Replies) -> bool:
 
 def _is_steady(replies: Replies) -> bool:
     cells = busiest_cells(replies)
-    if not len(cells.probes) or len(replies.rounds) < 2:
+    asked = np.concatenate([np.unique(draws.probes) for draws in replies.rounds])
+    cells = cells.where((np.bincount(asked)[cells.probes] > 1) & (cells.counts >= FEWEST_COUNTS))
+    if not len((cells := cells.on_cycles()).probes):
         return True
     return host_checks.is_steady(replies.rounds, cells) and not host_checks.has_drifted(replies)

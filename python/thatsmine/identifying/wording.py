@@ -22,8 +22,9 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
         None,
     ),
     Ending.NONE: (
-        "The endpoint serves none of these files: no decoding settings could make one of them "
-        "reply as it did.",
+        "No temperature, truncation or bias could make any of these files reply as the endpoint "
+        "did. It serves another model or an unlisted quantization, unless it uses a sampler such "
+        "as XTC, a cache or a mixture of back ends.",
         "To ask whether it serves any copy of a model, run `thatsmine audit`.",
     ),
     Ending.OUT_OF_DRAWS: (
@@ -47,7 +48,7 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
         "Run it again, on a route without a cache or load balancer if there is one.",
     ),
     Ending.CONSTANT: (
-        "Each prompt always gave the same reply, as a greedy or caching host does. Such a host "
+        "Each prompt kept giving the same reply, as a greedy or caching host does. Such a host "
         "shows no odds, so nothing is ruled out.",
         "Ask for a route that samples at a temperature above 0.",
     ),
@@ -75,7 +76,7 @@ def why(ending: Ending, trial: Trial, file: int) -> str:
     if not ending.keeps_evidence:
         return "This host's replies can rule nothing out."
     if file not in trial.survivors:
-        return "No decoding settings could make it reply as the host did."
+        return "No temperature, truncation or bias could make it reply as the host did."
     standing = trial.standing
     if file == standing.leader and standing.fits:
         return "The replies fit it as closely as arithmetic allows."
@@ -111,6 +112,11 @@ def caveats(ending: Ending, ledger: LineupLedger, ruled_out: bool) -> Iterator[s
             "A quantization made by another llama.cpp version, or with an importance matrix, is "
             "another file. A quantized key-value cache can make a file seem like another too."
         )
-        yield "This assumes that each reply is sampled afresh from one back end, not from a cache."
-        if Counted.OUR_PROMPTS not in token_counts(trials):
+        yield (
+            "This assumes that each reply is sampled afresh from one back end, without XTC, "
+            "dynamic temperature or a watermark."
+        )
+        if token_counts(trials) == {Counted.OUR_PROMPTS}:
+            yield "This assumes that the system prompt was not replaced by one of the same length."
+        else:
             yield "This assumes no hidden system prompt; the host's token counts cannot show that."
