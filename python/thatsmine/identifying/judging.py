@@ -30,7 +30,7 @@ def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
         return None
     if _has_unexplained_prompt(trials, over):
         return Ending.OTHER_PROMPT
-    if readings and all(host_checks.repeat_rate(replies) == 1 for replies in readings):
+    if readings and all(map(host_checks.is_constant, readings)):
         return Ending.CONSTANT
     if (over or draws >= LONG_RUN) and not all(map(_is_steady, readings)):
         return Ending.UNSTEADY
@@ -63,6 +63,8 @@ def _is_silent(replies: Replies) -> bool:
 
 
 def _is_steady(replies: Replies) -> bool:
+    if host_checks.is_pooled(replies):
+        return False
     cells = busiest_cells(replies)
     asked = np.concatenate([np.unique(draws.probes) for draws in replies.rounds])
     cells = cells.where((np.bincount(asked)[cells.probes] > 1) & (cells.counts >= FEWEST_COUNTS))
