@@ -101,7 +101,7 @@ def test_a_fault_that_can_be_worked_around_changes_no_verdict(audit, host, fault
     assert audit(host(COPY), **HARMLESS[fault])[0].verdict == "match"
     result, _ = audit(host(SIBLING), **HARMLESS[fault])
     assert result.verdict == "different"
-    assert says(result, "assumes no hidden system prompt") == (fault == "usage hidden")
+    assert says(result, "token counts cannot show") == (fault == "usage hidden")
 
 
 REPLAYING = {

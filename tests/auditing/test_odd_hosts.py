@@ -1,6 +1,7 @@
 """Hosts outside the law, which must never turn a copy into `different` or let a sibling match."""
 
 import dataclasses
+import itertools
 from functools import cache
 
 import numpy as np
@@ -114,7 +115,7 @@ def test_a_gateways_own_counts_do_not_condemn_a_copy_that_hides_its_quirks(audit
     retokenized = with_usage(lambda prompt, ours, n: ours + len(prompt) % 3)
     chaotic = {"typical_p": 0.05, "random_bias_sd": 3.0}
     one_token = {"logit_bias": {weights(*COPY).pieces.index(b"Well"): 15.0}}
-    for usage, settings in ((estimated, chaotic), (retokenized, one_token)):
+    for usage, settings in itertools.product((estimated, retokenized), (chaotic, one_token)):
         assert audit(COPY, usage, max_draws=4000, **settings).ending.verdict != "different"
 
 

@@ -71,7 +71,7 @@ def test_the_owners_requests_start_families_and_raw_probes_end_alike(tiny):
 def test_a_rival_is_tabulated_by_the_text_of_each_token(tiny, models):
     recipe, path = dataclasses.replace(QUICK, api="completions"), models.path("distilgpt2", "Q8_0")
     table, its_own = Preparation(tiny, recipe, [partial(Model, path)]).tables()
-    assert its_own.origin.name == path.name and list(its_own.rivals) == ["1 tiny.gguf"]
+    assert its_own.origin.name == path.name and "1 tiny.gguf" in its_own.rivals
     (logits,) = table.rivals.values()
     a, ab = table.shown.index("a"), table.shown.index("ab")
     with Model(path) as rival:

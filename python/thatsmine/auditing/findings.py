@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from thatsmine.auditing.tally import Tally
 from thatsmine.evidence import host_checks
-from thatsmine.evidence.token_counts import extra_tokens
+from thatsmine.evidence.token_counts import Counted, extra_tokens, read_token_counts
 from thatsmine.procedure import HostFacts
 
 
@@ -22,6 +22,11 @@ def _about_prompts(tally: Tally) -> Iterator[str]:
         )
     elif gap := extra_tokens(tally.owner):
         yield f"The host's prompts have {gap:+} tokens beside ours, which no known rendering has."
+    elif read_token_counts(tally.owner) is Counted.OTHER_TOKENIZER:
+        yield (
+            "The host counts tokens with another tokenizer than this model's. That points to "
+            "another model, unless a gateway does the counting; the verdict does not rest on it."
+        )
     if date := table.origin.rendering.date:
         yield f"The chat template prints the date; ours was {date}."
 
@@ -34,7 +39,7 @@ def _about_replies(tally: Tally) -> Iterator[str]:
             f"Replies came from {', '.join(replies.backends)}. Only those from "
             f"{replies.followed_backend} ({share:.0%}) were counted."
         )
-    if host_checks.repeat_rate(replies) == 1:
+    if host_checks.is_constant(replies):
         yield "Each prompt always gave the same reply: the host is greedy, seeded or cached."
     elif host_checks.has_drifted(replies):
         yield "The replies drifted: the host's settings, prompt or model changed during the audit."

@@ -29,12 +29,13 @@ def judge(tally: Tally, log_threshold: float, cut_short: bool) -> Ending | None:
 
 def _meaning_of_difference(tally: Tally) -> Ending | None:
     """No copy within tolerance answers these prompts so. Rule out the other explanations."""
-    if tally.leading_route:
-        return Ending.SERVES_RIVAL
+    if rival := tally.leading_route:
+        counts = {read_token_counts(tally.replies[table]) for table in (0, rival)}
+        return Ending.OTHER_PROMPT if counts == {Counted.OTHER_PROMPTS} else Ending.SERVES_RIVAL
     assert tally.contrast
     replies, agreement = tally.owner, tally.agreement.estimate
     steady = host_checks.is_steady(replies.rounds, tally.contrast.cells)
-    if not steady or host_checks.has_drifted(replies):
+    if not steady or host_checks.has_drifted(replies) or host_checks.is_pooled(replies):
         return Ending.UNSTEADY
     if read_token_counts(replies) is Counted.OTHER_PROMPTS:
         return Ending.OTHER_PROMPT
@@ -61,14 +62,9 @@ def _dead_end(tally: Tally, cut_short: bool) -> Ending | None:
         return Ending.NO_TOKENS
     if replies.total < PATIENCE or not tally.in_doubt:
         return None
-    repeats, counted = host_checks.repeat_rate(replies), read_token_counts(replies)
-    # A flat host hides a copy's quirks, as does one that always gives a single token.
-    telling = repeats > 0.05 and host_checks.commonest_share(replies) < 0.9
-    if telling and tally.agreement.estimate < 0.2 and counted is Counted.OTHER_TOKENIZER:
-        return Ending.OTHER_TOKENIZER
-    if repeats == 1:
+    if host_checks.is_constant(replies):
         return Ending.CONSTANT
-    return Ending.OTHER_PROMPT if counted is Counted.OTHER_PROMPTS else None
+    return Ending.OTHER_PROMPT if read_token_counts(replies) is Counted.OTHER_PROMPTS else None
 
 
 def _has_several_backends(tally: Tally) -> bool:

@@ -9,7 +9,6 @@ Verdict = Literal["match", "different", "inconclusive"]
 class Ending(Enum):
     AGREES = "agrees"
     CONTRADICTS = "contradicts"
-    OTHER_TOKENIZER = "other tokenizer"
     SERVES_RIVAL = "serves a rival"
     LOGPROBS_AGREE = "logprobs agree"
     LOGPROBS_DIFFER = "logprobs differ"
@@ -26,10 +25,5 @@ class Ending(Enum):
     def verdict(self) -> Verdict:
         if self in (Ending.AGREES, Ending.LOGPROBS_AGREE):
             return "match"
-        different = (
-            Ending.CONTRADICTS,
-            Ending.OTHER_TOKENIZER,
-            Ending.SERVES_RIVAL,
-            Ending.LOGPROBS_DIFFER,
-        )
+        different = Ending.CONTRADICTS, Ending.SERVES_RIVAL, Ending.LOGPROBS_DIFFER
         return "different" if self in different else "inconclusive"

@@ -58,7 +58,7 @@ class AuditPlanner:
     def measure(self, draws: int) -> Planner:
         """After a match, rounds of about `draws` until the temperature is bounded."""
         ledger, replies = self._ledger, self._tally.owner
-        if ledger.ending is not Ending.AGREES or host_checks.repeat_rate(replies) == 1:
+        if ledger.ending is not Ending.AGREES or host_checks.is_constant(replies):
             return
         while not ledger.cut_short and ledger.measured < MEASURING_ROUNDS * draws:
             decoding, logits = self._tally.likeliest_decoding()
@@ -109,7 +109,7 @@ class AuditPlanner:
             if (
                 tally.in_doubt
                 and tally.log_different < ledger.log_threshold
-                and host_checks.repeat_rate(tally.owner) < 1
+                and not host_checks.is_constant(tally.owner)
                 and read_token_counts(tally.owner) is not Counted.OTHER_PROMPTS
             ):
                 yield from self.bet_on_difference()

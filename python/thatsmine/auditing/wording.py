@@ -30,11 +30,6 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
         "the rival has and this model lacks.",
         None,
     ),
-    Ending.OTHER_TOKENIZER: (
-        "The endpoint serves another model: it counts tokens with another tokenizer, and its "
-        "replies share none of this model's quirks.",
-        None,
-    ),
     Ending.LOGPROBS_AGREE: (
         "The endpoint's logprobs are those of this model or a quantized copy: they follow its "
         "quirks with a correlation of {correlation:.2f}.",
@@ -42,7 +37,7 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
     ),
     Ending.LOGPROBS_DIFFER: (
         "The endpoint's logprobs are those of another model: they follow this model's quirks "
-        "with a correlation of only {correlation:.2f}.",
+        "with a correlation of only {kinship:.2f}.",
         None,
     ),
     Ending.LOGPROBS_UNCLEAR: (
@@ -93,6 +88,7 @@ def explain(ending: Ending, tally: Tally, host: HostFacts) -> tuple[str, str | N
     details = {
         "rival": tally.replies[tally.leading_route].table.origin.name,
         "correlation": tally.logprobs and tally.logprobs.correlation,
+        "kinship": tally.logprobs and tally.logprobs.kinship,
         "cause": next((cause for cause, _ in host.commonest_causes), "there was no text"),
         "limit": "requests" if host.stopped == "requests" else "draws",
         "leaning": "share" if agreement.estimate > agreement.margin else "do not clearly share",
@@ -124,17 +120,19 @@ def _caveats(ending: Ending, tally: Tally) -> Iterator[str]:
     if ending.verdict == "match":
         yield "This assumes that the host does not spot probes and route them to the real model."
         yield "A light fine-tune of this model can match too."
-    elif ending is Ending.OTHER_TOKENIZER:
-        yield (
-            "This rests on the host's token counts being its model's own. A gateway that counts "
-            "with another tokenizer would break that, and no error rate covers it."
-        )
-    elif ending is Ending.SERVES_RIVAL:
-        yield "This takes the rival for another model, though it may be derived from this one."
+        if len(tally.owner.backends) > 1:
+            yield f"This covers only the back end {tally.owner.followed_backend}, not the others."
     elif ending.verdict == "different":
-        yield "This does not rule out a fine-tune of this model."
-        if read_token_counts(tally.owner) is not Counted.OUR_PROMPTS:
-            yield "This assumes no hidden system prompt; the host's token counts cannot show that."
+        yield (
+            "This takes the rival for another model, though it may be derived from this one."
+            if ending is Ending.SERVES_RIVAL
+            else "This does not rule out a fine-tune of this model."
+        )
+        yield (
+            "This assumes that the host's prompts, which are as long as ours, are also the same."
+            if read_token_counts(tally.replies[tally.leading_route]) is Counted.OUR_PROMPTS
+            else "This assumes no hidden system prompt; the host's token counts cannot show that."
+        )
     if ending is Ending.CONTRADICTS:
         yield "This assumes that each reply is sampled afresh, not from a cache."
         if tally.owner.longer:

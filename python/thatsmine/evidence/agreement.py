@@ -18,7 +18,7 @@ from thatsmine.evidence.witness import Witness
 
 # c: `match` rules out every host whose agreement is at most this. Models continue raw text more
 # alike than they chat, so that margin is stricter.
-MARGINS = {"chat": 0.65, "completions": 0.8}
+MARGINS = {"chat": 0.65, "completions": 0.7}
 STAKES = (0.0, 0.2, 0.55, 0.92)
 OPENING_CAPITAL = (0.1, 0.05, 0.2, 0.65)
 RESTAKED = 0.05  # of the idle capital, each round, so that a poor start can be made good

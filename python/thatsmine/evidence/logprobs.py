@@ -17,8 +17,9 @@ from thatsmine.probes.table import ProbeTable
 
 PROBES = 8  # which leaves two of ten requests for learning what the host accepts
 FEWEST_CONTRASTS = 24
+LEAST_SPREAD = 0.05  # nats; values flatter than this are placeholders
 DEEPEST = -25.0  # servers report a masked token with some large negative number
-SHARED, UNRELATED = 0.8, 0.55  # bounds on the correlation; docs/calibration.md shows the gap
+SHARED, UNRELATED = 0.8, 0.65  # bounds on the correlation; docs/calibration.md shows the gap
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class LogprobFit:
 
     contrasts: int
     correlation: float = 0.0
+    kinship: float = 0.0  # the same, not given the rivals, which may be near relatives
     distance: float = 0.0
     tolerance: float = 0.0
     comparison: Comparison | None = None
@@ -37,7 +39,8 @@ class LogprobFit:
 
     @property
     def is_unrelated(self) -> bool:
-        return self.contrasts >= FEWEST_CONTRASTS and self.correlation < UNRELATED
+        far = self.kinship < UNRELATED and self.distance > self.tolerance
+        return self.contrasts >= FEWEST_CONTRASTS and far
 
 
 def probes_to_read(table: ProbeTable) -> Ints:
@@ -74,8 +77,11 @@ def read_logprobs(
     reported = np.array(list(given.values()))[cells.symbols]
     host = offsets.removed_from(reported)
 
-    def correlation(logits: Floats, plain: Floats) -> float:
-        controls = plain, table.bare, table.meaning, *table.rivals.values()
+    if np.linalg.norm(host) < LEAST_SPREAD:
+        return LogprobFit(0)
+
+    def correlation(logits: Floats, plain: Floats, *rivals: Floats) -> float:
+        controls = plain, table.bare, table.meaning, *rivals
         shared = np.column_stack([on_cells(control) for control in controls])
         both = np.column_stack([host, on_cells(logits)])
         left, right = (both - shared @ np.linalg.lstsq(shared, both)[0]).T
@@ -85,6 +91,7 @@ def read_logprobs(
     files += [(logits, table.variant_plains[name]) for name, logits in table.variants.items()]
     return LogprobFit(
         offsets.freedom,
+        max(correlation(*file, *table.rivals.values()) for file in files),
         max(correlation(*file) for file in files),
         distance(on_cells(table.owner), host),
         tolerance_on(table, cells, offsets),

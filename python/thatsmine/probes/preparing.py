@@ -58,7 +58,7 @@ class Preparation:
     ) -> None:
         self._recipe, self._report = recipe, report
         self._owner = Voice(model, recipe.api, effective(model, recipe.api, recipe.rendering))
-        self._voices: list[OpenVoice] = [partial(nullcontext, self._owner)]
+        self._voices: list[OpenVoice] = [_already_open(self._owner)]
         self._voices += [partial(served_voice, opener, recipe.api) for opener in rivals]
         self._probes: list[list[Probe]] = []
         self._path = store.cache_path(
@@ -117,7 +117,12 @@ class Preparation:
 
     def _tabulator(self, index: int, voice: Voice) -> Tabulator:
         report = partial(self._report, "Measuring rivals" if index else "Measuring copies")
-        return Tabulator(voice, self._probes[index], self._others(index), report, not index)
+        others = self._others(index)
+        if index:  # a copy behind another prompt must not pass for the rival either
+            owner = self._owner
+            variants = variants_of(owner.model, owner.api, owner.rendering).values()
+            others += [_already_open(replace(owner, rendering=v.rendering)) for v in variants]
+        return Tabulator(voice, self._probes[index], others, report, not index)
 
 
 def friends_of(voice: Voice, stack: ExitStack) -> list[Opinion]:

@@ -34,7 +34,7 @@ def measure_rounding(
                 for values in (owner, logits)
             )
             errors.append(distance(ours, copy) / freedom**0.5)
-            slopes.append(float(ours @ copy / max(ours @ ours, 1e-9)))
+            slopes.append(float(ours @ copy) / max(float(ours @ ours), 1e-9))
     found = Rounding(max(errors), (min(slopes), max(slopes))) if copies else UNMEASURED
     factor = next((f for kind, f in OWN_ERROR_FACTORS.items() if re.match(kind, file_type)), 1)
     return Rounding(factor * found.error, found.slopes)

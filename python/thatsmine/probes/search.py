@@ -121,7 +121,8 @@ class Search:
         echoes = echo_mask(model, [p.text for p in candidates], columns).reshape(logits.shape)
         chosen = judge.rank(logits, echoes)[:, :FINALISTS]
         finalists = [[candidates[f * width + i] for i in row] for f, row in enumerate(chosen)]
-        logits, echoes = (np.take_along_axis(a, chosen[:, :, None], 1) for a in (logits, echoes))
+        kept = np.arange(FAMILIES)[:, None], chosen
+        logits, echoes = logits[kept], echoes[kept]
 
         def opinion(of: Sequence[Opinion]) -> Floats:
             texts = [probe.text for family in finalists for probe in family]

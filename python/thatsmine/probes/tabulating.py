@@ -63,9 +63,15 @@ class Tabulator:
         def logits(source: Voice, texts: list[str] = texts) -> Floats:
             return rounded(filled(source.logits(texts, columns, progress())))
 
-        given = voice.logits(texts, columns, progress())
-        owner, transplanted = rounded(filled(given)), logits(voice, self._transplanted())
-        in_prompt = np.array([np.isin(columns, tokens) for tokens in prompts]) | np.isnan(given)
+        in_prompt = np.zeros((len(texts), len(columns)), bool)
+
+        def lawful_logits(source: Voice) -> Floats:
+            """Logits that a contradiction may rest on, so the unreliable ones are marked."""
+            given = source.logits(texts, columns, progress())
+            in_prompt[np.isnan(given) | [np.isin(columns, t) for t in source.prompts(texts)]] = True
+            return rounded(filled(given))
+
+        owner, transplanted = lawful_logits(voice), logits(voice, self._transplanted())
         copies, rivals = {}, {}
         for kind in kinds:  # one at a time, each deleted before the next: they can be gigabytes
             with model.quantized(kind) as copy:
@@ -73,7 +79,12 @@ class Tabulator:
         rounding = measure_rounding(owner, copies.values(), in_prompt, model.file_type)
         if later:  # a host's date is seldom ours, and no token count would show it
             copies["another day"] = logits(replace(voice, rendering=later))
-        variants = {n: logits(replace(voice, rendering=v.rendering)) for n, v in others.items()}
+        variants = {
+            name: (lawful_logits if other.extra_tokens else logits)(
+                replace(voice, rendering=other.rendering)
+            )
+            for name, other in others.items()
+        }
         pieces = [model.vocabulary.pieces[token] for token in columns]
         for number, open_rival in enumerate(self.rivals, 1):
             with open_rival() as rival:
@@ -116,7 +127,7 @@ class Tabulator:
         families = np.array([probe.family for probe in self.probes])
         is_plain = np.array([not probe.searched for probe in self.probes])
         members = (np.arange(families.max() + 1)[:, None] == families) & is_plain
-        return rounded(members / members.sum(axis=1, keepdims=True) @ logits)[families]
+        return rounded((members / members.sum(axis=1, keepdims=True) @ logits)[families])
 
     def _bare(self, columns: Ints) -> Floats:
         requests, places = np.unique([p.request for p in self.probes], return_inverse=True)
