@@ -32,7 +32,7 @@ FILES = "files", (2, 4, 8)
 
 class Cost(NamedTuple):
     seconds: float  # of CPU time, so that a host on the same machine does not count
-    megabytes: float
+    megabytes: float  # the peak, less the largest model file
 
 
 def cost_of(program, *arguments):
@@ -46,7 +46,8 @@ def cost_of(program, *arguments):
         if process.returncode not in ((0, 3) if program is COMMAND else (0,)):
             raise click.ClickException(f"{' '.join(command)} failed:\n{log.read()[-2000:]}")
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Cost(usage.ru_utime + usage.ru_stime, peak)
+    weights = max((Path(w).stat().st_size for w in command if w.endswith(".gguf")), default=0)
+    return Cost(usage.ru_utime + usage.ru_stime, peak - weights / 1e6)
 
 
 def made(path, program, *arguments):

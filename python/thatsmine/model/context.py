@@ -12,6 +12,7 @@ from thatsmine.model.source import Computation
 # one of 128. A GPU needs more to be kept busy.
 _CPU_BATCH = 192, 96
 _GPU_BATCH = 2048, 256
+_CPU_BATCH_LOGITS = 2**23  # llama.cpp holds them twice, and a row can be a megabyte
 _RECURRENT_SEQUENCES = 9  # each holds a whole state, of tens of megabytes in a large model
 
 
@@ -26,6 +27,9 @@ def start_engine(
         raise load_error(file.path, f"its context length is {longest}")
     recurrent = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
     batch_tokens, sequences = _GPU_BATCH if gpus else _CPU_BATCH
+    if not gpus:
+        vocabulary_size = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))
+        sequences = min(sequences, max(2, _CPU_BATCH_LOGITS // vocabulary_size))
 
     params = llama_cpp.llama_context_default_params()
     params.n_ctx = longest + batch_tokens
