@@ -6,6 +6,7 @@ set -eu
 
 fail() { echo "$1" >&2; exit 2; }
 [ $# -gt 0 ] || fail "Usage: $0 MODEL.gguf [MODEL.gguf ...]"
+nvidia-smi -L >/dev/null 2>&1 || fail "nvidia-smi finds no GPU; check the driver."
 command -v nvcc >/dev/null || fail "nvcc is not on PATH; install the CUDA toolkit."
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -13,7 +14,8 @@ venv=$root/build/cuda-venv
 [ -x "$venv/bin/python" ] || "${PYTHON:-python3}" -m venv "$venv"
 # Without the cache, where pip may hold a wheel that was built for the CPU.
 CMAKE_ARGS="-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=native" \
-  "$venv/bin/python" -m pip install --no-cache-dir "$root" >&2
+  "$venv/bin/python" -m pip install --no-cache-dir \
+  --config-settings build-dir="$venv/core" "$root" >&2
 
 for model in "$@"; do
   "$venv/bin/thatsmine" bench "$model" --rows cuda
