@@ -101,7 +101,7 @@ def print_tables(audits, long_audits, readings, copies, others, settings, alphas
     print(f"{cost(where(defaults, is_copy=True))}. Over all audits: {cost(audits)}.")
     sharp = [a["agreement"] for a in of_others if a["settings"] != "near-uniform"]
     print(f"Highest agreement of another model, near-uniform hosts aside: {max(sharp):.2f}.")
-    print("Routes to `different`:", dict(Counter(a[strict]["why"] for a in of_others)))
+    print("Endings of other models:", dict(Counter(a[strict]["why"] for a in of_others)))
     full = [audit for audit in long_audits if audit["draws"] >= 1_000_000]
     for alpha in alphas:
         crossed = sum(audit["highest"] >= -math.log(alpha) for audit in full)

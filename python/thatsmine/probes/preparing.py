@@ -136,6 +136,10 @@ def friends_of(voice: Voice, stack: ExitStack) -> list[Opinion]:
     return [replace(voice, model=model, rendering=r).logits_by_text for r in renderings]
 
 
+def _already_open(voice: Voice) -> OpenVoice:
+    return lambda: nullcontext(voice)
+
+
 def _opinion(open_voice: OpenVoice) -> Opinion:
     def ask(texts: Sequence[str], pieces: Sequence[bytes]) -> Floats:
         with open_voice() as voice:
