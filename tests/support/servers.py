@@ -72,7 +72,7 @@ def ollama(path, *modelfile_lines, program="ollama"):
 
 
 def proxy(base_url, add):
-    """A gateway to `base_url` that sets the fields `add` in each request, as a host would."""
+    """A gateway that sets the fields `add`, or `add(body)`, in each request, as a host would."""
     return in_thread(_proxy(base_url, add))
 
 
@@ -104,7 +104,8 @@ def in_thread(server):
 @asynccontextmanager
 async def _proxy(base_url, add):
     async def forward(request):
-        body = await request.json() | add if request.method == "POST" else None
+        body = await request.json() if request.method == "POST" else None
+        body = body and body | (add(body) if callable(add) else add)
         url = f"{base_url}/{request.match_info['route']}"
         key = {name: value for name, value in request.headers.items() if name == "Authorization"}
         async with session.request(request.method, url, json=body, headers=key) as reply:

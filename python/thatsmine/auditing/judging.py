@@ -4,7 +4,7 @@ from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.tally import Tally
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.logprobs import LogprobFit
-from thatsmine.evidence.replies import NO_TEXT, Replies
+from thatsmine.evidence.replies import Replies
 from thatsmine.evidence.token_counts import Counted, read_token_counts
 
 KINSHIP = 0.42  # above this agreement, a host beyond tolerance may still be a copy
@@ -56,9 +56,7 @@ def _meaning_of_logprobs(fit: LogprobFit, replies: Replies) -> Ending:
 
 def _dead_end(tally: Tally, cut_short: bool) -> Ending | None:
     replies = tally.owner
-    cells = replies.cells()
-    spoken = cells.counts[cells.symbols != NO_TEXT].sum()
-    if spoken < replies.total / 20 and (cut_short or replies.total >= SILENT_DRAWS):
+    if replies.spoken < replies.total / 20 and (cut_short or replies.total >= SILENT_DRAWS):
         return Ending.NO_TOKENS
     if replies.total < PATIENCE or not tally.in_doubt:
         return None

@@ -62,7 +62,7 @@ class Options:
         lists = self.rivals, self.quantize, self.prompts
         beyond_paper = [flag for flag in self.search_flags if flag != "--seed"]
         demands = {
-            "--alpha must be above 0 and at most 0.5": 0 < self.alpha <= 0.5,
+            "--alpha must be from 1e-30 to 0.5": 1e-30 <= self.alpha <= 0.5,
             f"--measure-draws must be from 0 to {MOST_DRAWS:,}": (
                 0 <= self.measure_draws <= MOST_DRAWS
             ),

@@ -21,11 +21,12 @@ class Forecasts:
 
     def add(self, witness: Witness, rows: Ints, columns: Ints) -> None:
         """`columns` holds the draws of each of the witness's `rows`, side by side."""
-        copy = np.maximum(witness.expected + witness.size * witness.peculiar, 0)[rows]
-        other = np.maximum(witness.expected, 0)[rows]
-        came = (columns[:, :, None] == witness.columns).sum(axis=1)
+        copy = np.maximum(witness.expected + witness.size * witness.peculiar, 0)
+        other = np.maximum(witness.expected, 0)
+        places, known = witness.places_of(columns)
+        came = np.bincount((rows[:, None] * copy.shape[1] + places)[known], minlength=copy.size)
         bins = np.minimum(BINS * copy / (copy + other + 1e-12), BINS - 1).astype(int).ravel()
-        each = columns.shape[1]
+        each = columns.shape[1] * np.bincount(rows, minlength=len(copy))[:, None]
         for total, counts in zip(self.totals, (each * copy, each * other, came), strict=True):
             total += np.bincount(bins, counts.ravel(), BINS)
         self.draws += columns.size

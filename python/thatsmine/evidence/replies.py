@@ -77,6 +77,7 @@ class Replies:
 
     def __init__(self, table: ProbeTable) -> None:
         self.total = 0
+        self.spoken = 0  # the draws that showed a text
         self.rounds: list[Draws] = []
         self.prompt_tokens: dict[int, set[int]] = {}  # the host's own counts, by probe
         self.backends: Counter[str] = Counter()
@@ -116,6 +117,7 @@ class Replies:
         self._counts.add(draws.probes, draws.symbols)
         self._cells = None
         self.total += len(symbols)
+        self.spoken += int(np.count_nonzero(symbols != NO_TEXT))
         self.rounds.append(draws)
         return draws
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from scipy.optimize import nnls
 
-from thatsmine.arrays import Floats, Ints
+from thatsmine.arrays import Flags, Floats, Ints
 from thatsmine.evidence.decoding import fit_decoding
 from thatsmine.evidence.replies import NO_TEXT, Replies
 from thatsmine.evidence.truncation import Truncation
@@ -39,15 +39,21 @@ class Witness:
     expected: Floats  # m
     size: float  # s: the guess at √E‖p − m‖²
 
+    def places_of(self, columns: Ints) -> tuple[Ints, Flags]:
+        """Where these columns of the table lie among the witness's, and which of them do at all."""
+        place_of = np.full(columns.max(initial=self.columns[-1]) + 2, -1)  # the last is UNSCORED's
+        place_of[self.columns] = np.arange(len(self.columns))
+        places = place_of[columns]
+        return places, places >= 0
+
     def moments(self, rows: Ints, symbols: Ints, column_of: Ints) -> tuple[Floats, Floats]:
         """For each unit, estimates of ⟨p, w⟩ and of (‖p − m‖²/s + s‖w‖²)/2."""
-        columns = column_of[symbols]
-        places = np.minimum(np.searchsorted(self.columns, columns), len(self.columns) - 1)
-        known = self.columns[places] == columns
-        along = (self.peculiar[rows[:, None], places] * known).mean(axis=1)
-        first, second = np.where(known, -1 - places, symbols).T  # a column's texts are one outcome
+        symbols = np.ascontiguousarray(symbols.T)  # NumPy is slow to sum along a short last axis
+        places, known = self.places_of(column_of[symbols])
+        along = (self.peculiar[rows, places] * known).sum(axis=0) / 2
+        first, second = np.where(known, -1 - places, symbols)  # a column's texts are one outcome
         same = (first == second) & (first != NO_TEXT)
-        guessed = (self.expected[rows[:, None], places] * known).sum(axis=1)
+        guessed = (self.expected[rows, places] * known).sum(axis=0)
         return along, self._spread(same - guessed, rows)
 
     def greatest_losses(self, margin: float) -> Floats:
