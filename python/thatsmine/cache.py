@@ -8,14 +8,28 @@ from pathlib import Path
 
 import platformdirs
 
+from thatsmine.errors import InputError
+
 
 def cache_folder(topic: str) -> Path:
     """The folder for one kind of cached file. Private, because probes are secrets."""
     root = Path(os.environ.get("THATSMINE_CACHE") or platformdirs.user_cache_dir("thatsmine"))
-    root.mkdir(parents=True, exist_ok=True)
     folder = root / topic
-    folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(root, error) from None
     return folder
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """For large files. The system's temporary folder is often in memory."""
+    parent = cache_folder("scratch")
+    try:
+        return tempfile.TemporaryDirectory(dir=parent)
+    except OSError as error:
+        raise _unwritable(parent, error) from None
 
 
 @contextmanager
@@ -25,3 +39,10 @@ def written_whole(path: Path) -> Iterator[Path]:
         partial = Path(scratch) / path.name
         yield partial
         partial.replace(path)
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write in the cache {folder} ({error.strerror}); "
+        "set THATSMINE_CACHE to another folder."
+    )

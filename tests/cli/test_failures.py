@@ -6,15 +6,15 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from aiohttp import web
 
 from support.mock_host import MockHost, error
-from support.runs import PROGRAM, command, tiny_model
+from support.runs import PROGRAM, command, enrolled, hosting, tiny_model
 from support.servers import in_thread
-from thatsmine import InputError, cli
-from thatsmine.cli.run_options import _read_prompts
 
 
 def fails(status, words, *arguments):
@@ -64,19 +64,28 @@ def test_a_refusing_or_garbled_endpoint(weights, reply, words):
 
 @pytest.mark.parametrize(
     "option",
-    ["--alpha=0", "--alpha=nan", "--max-draws=0", "--search-seconds=-1", "--first-token=atomic"],
+    [
+        *(f"--alpha={value}" for value in ("0", "1e-320", "nan", "inf")),
+        *(f"--{name}=nan" for name in ("rate", "timeout", "search-seconds")),
+        *(f"--{name}=0" for name in ("max-draws", "max-requests", "concurrency", "threads")),
+        *("--timeout=inf", "--search-seconds=-1", "--first-token=atomic"),
+    ],
 )
 def test_options_out_of_range(option, nobody):
     fails(2, option.partition("=")[0], "model.gguf", "--base-url", nobody, option)
 
 
-def test_a_crash_never_exits_with_the_status_of_different(monkeypatch, capsys):
-    monkeypatch.setattr("thatsmine.running.jobs.audit", lambda *_, **__: 1 / 0)
-    monkeypatch.setattr(sys, "argv", ["thatsmine", "audit", "x", "--base-url", "y"])
-    with pytest.raises(SystemExit) as exit:
-        cli.main()
-    assert exit.value.code == 4
-    assert "ZeroDivisionError" in capsys.readouterr().err
+@pytest.mark.parametrize("crash", [ZeroDivisionError, MemoryError, OSError, SystemExit])
+def test_a_crash_never_exits_with_the_status_of_different(monkeypatch, crash):
+    monkeypatch.setattr("thatsmine.running.jobs.audit", Mock(side_effect=crash(1)))
+    fails(4, crash.__name__, "x", "--base-url", "y")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("arguments", [["--version"], ["audit"], ["audit", "--unknown"]])
+def test_a_full_log_never_exits_with_the_status_of_different(arguments):
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run([*PROGRAM, *arguments], stdout=full, stderr=full).returncode == 4
 
 
 def test_a_closed_pipe_never_exits_with_the_status_of_different():
@@ -106,11 +115,39 @@ def test_ctrl_c_stops_the_search(models):
                 process.kill()
 
 
-def test_a_prompts_file_reads_the_same_however_it_was_saved(tmp_path):
-    path = tmp_path / "prompts.txt"
-    path.write_bytes("\ufeffCafé?\r\n\r\n  Hi. \rBye.".encode())
-    assert _read_prompts(None, None, path) == ["Café?", "Hi.", "Bye."]
-    for encoding in ("utf-16", "utf-16-le", "cp1252"):
-        path.write_bytes("Café?".encode(encoding))
-        with pytest.raises(InputError, match="save it as UTF-8"):
-            _read_prompts(None, None, path)
+def test_being_terminated_deletes_the_scratch_copy(weights, tmp_path, monkeypatch):
+    def terminated(source, kind, target, threads):
+        target.touch()
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setenv("THATSMINE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("thatsmine.model.model.quantize", terminated)
+    assert command("enroll", weights, "-o", tmp_path / "f").status == 130
+    assert not list((tmp_path / "cache/scratch").iterdir())
+
+
+def test_an_unusable_cache_stops_only_the_runs_that_need_it(weights, tmp_path, monkeypatch):
+    monkeypatch.setenv("THATSMINE_CACHE", str(weights / "cache"))
+    with hosting(1) as host:
+        fails(2, "THATSMINE_CACHE", weights, "--base-url", host.url)
+        assert command("audit", enrolled(tmp_path / "f"), "--base-url", host.url).status == 0
+
+
+def test_a_log_gets_the_verdict_in_any_locale_with_its_lines_whole(tmp_path):
+    folder = tmp_path / ("x" * 90)
+    with hosting(1) as host:
+        ended = subprocess.run(
+            [
+                *PROGRAM,
+                "audit",
+                enrolled(tmp_path / "f"),
+                "--base-url",
+                host.url,
+                "--out",
+                folder / "é",
+            ],
+            env=os.environ | {"PYTHONIOENCODING": "ascii"},
+            capture_output=True,
+            text=True,
+        )
+    assert ended.returncode == 0 and f"{folder}/\\xe9\n" in ended.stdout

@@ -1,7 +1,10 @@
 """The `thatsmine` command, and the exit status for each way in which it can end."""
 
+import io
 import os
+import signal
 import sys
+from types import FrameType
 
 import click
 
@@ -25,34 +28,61 @@ BAD_INPUT, FAILURE, INTERRUPTED = 2, 4, 130
 )
 @click.version_option(package_name="thatsmine")
 def thatsmine() -> None:
-    """Does this API serve my model?"""
+    """Does this API serve my model?
+
+    \b
+    Try it:       thatsmine demo
+    Is it mine?   thatsmine audit model.gguf --base-url URL
+    Quantized?    thatsmine identify model.gguf --quantize Q4_K_M --base-url URL
+    """
 
 
 def main() -> None:
     """Status 1 means `different`, so nothing else may end with it, as click and Python would."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a verdict must not be lost to a narrow locale
+        sys.stdout.reconfigure(errors="backslashreplace")
+    usual = signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        status = _run()
+    except OSError:  # even the complaint could not be written
+        status = FAILURE
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again, and exit with a status of its own
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
+
+
+def _run() -> int:
     try:
         with thatsmine.make_context("thatsmine", sys.argv[1:]) as context:
             thatsmine.invoke(context)
-        status = 0
+        return 0
     except click.exceptions.Exit as finished:
-        status = finished.exit_code
+        return finished.exit_code
     except click.ClickException as error:
         error.show()
-        status = BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt:
-        status = _fail("Interrupted.", INTERRUPTED)
+        return _fail("Interrupted.", INTERRUPTED)
     except ThatsmineError as error:
-        status = _fail(f"Error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILURE)
+        return _fail(f"Error: {error}", BAD_INPUT if isinstance(error, InputError) else FAILURE)
     except BrokenPipeError:
-        for stream in (sys.stdout, sys.stderr):  # Python would flush them again
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        status = FAILURE
-    except Exception as error:
+        return FAILURE
+    except (Exception, SystemExit) as error:
         if os.environ.get("THATSMINE_DEBUG"):
             sys.excepthook(*sys.exc_info())
         cause = f"{type(error).__name__}: {error}"
-        status = _fail(f"Internal error ({cause}); set THATSMINE_DEBUG=1 for details.", FAILURE)
-    sys.exit(status)
+        return _fail(f"Internal error ({cause}); set THATSMINE_DEBUG=1 for details.", FAILURE)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """End as on Ctrl-C, which deletes scratch copies of a model; they can be gigabytes."""
+    handler = signal.getsignal(signal.SIGINT)  # asyncio installs its own
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
 
 def _fail(message: str, status: int) -> int:

@@ -54,6 +54,9 @@ def progress_display() -> Iterator[Watcher]:
 
 def print_result(result: Result) -> None:
     console, shown = plain_console(), digest(result)
+    if not console.is_terminal:  # in a log or a mail, paths and hashes must stay on one line
+        console.print(str(shown), soft_wrap=True)
+        return
     headline = Text(shown.headline.upper(), style=f"bold {COLOURS[shown.tone]}")
     console.print(headline + Text(f"  {shown.subject}"))
     console.print(shown.reason, style="bold")

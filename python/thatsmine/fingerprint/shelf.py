@@ -21,7 +21,7 @@ def keep(fingerprint: Fingerprint) -> None:
 
 def remember(fingerprint: Fingerprint, path: Path) -> None:
     """Note where an enrolled file is, without a second copy of its secrets."""
-    with suppress(OSError):  # only a convenience: the user can name the file again
+    with suppress(OSError, InputError):  # a convenience: the user can name the file again
         link = path_of(fingerprint.hash)
         if not link.exists():
             link.unlink(missing_ok=True)
@@ -39,6 +39,6 @@ def mark_sent(fingerprint: Fingerprint) -> bool:
     """Note that a host is about to see some of its probes. True if one has before."""
     try:
         path_of(fingerprint.hash, ".sent").touch(exist_ok=False)
-    except OSError as error:
+    except (OSError, InputError) as error:
         return isinstance(error, FileExistsError)
     return False

@@ -1,7 +1,6 @@
 """A GGUF model as the audit sees it: prompts in, first-token logits out."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thatsmine import _core
-from thatsmine.cache import cache_folder
+from thatsmine.cache import scratch_folder
 from thatsmine.errors import InputError
 from thatsmine.model.context import start_engine
 from thatsmine.model.copies import known_kind, quantize
@@ -97,7 +96,7 @@ class Model(DescribedModel):
     @contextmanager
     def quantized(self, kind: str) -> Iterator[LogitSource]:
         """A copy at quantization `kind`, deleted after the block: it can be gigabytes."""
-        with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as folder:
+        with scratch_folder() as folder:
             path = Path(folder) / f"{known_kind(kind)}.gguf"
             quantize(self._shards[0], kind, path, self._loader.threads)
             with self._loader.open(path) as copy:

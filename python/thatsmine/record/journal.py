@@ -89,7 +89,7 @@ class Journal:
             if any(os.path.lexists(self.folder / name) for name in (RESULT, REPORT)):
                 raise self._taken()
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
+            return os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)  # probes
         except OSError as error:
             doing, flag = ("resume the", "--resume") if resume else ("write a", "--out")
             raise InputError(

@@ -75,7 +75,8 @@ def digest(result: Result) -> Digest:
         if not is_kept:
             headline, tone = "Not the expected file", "bad"
     if record := result.record:
-        topics["folder"] = {"Record": [record.folder]}  # left out of the page, which is passed on
+        # Left out of the page, which is passed on.
+        topics["folder"] = {"Record": [record.folder, "Open its report.html in a browser."]}
         topics["hashes"] = {"Record hash": [record.hash], "Fingerprint": list(record.fingerprints)}
     return Digest(
         headline,
