@@ -1,5 +1,6 @@
 """The options that shape the probes, and those of a run that sends them."""
 
+import re
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -14,6 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 LARGEST_TEXT_FILE = 2**24  # characters
 PATH = click.Path(path_type=Path, readable=False)
+_JSON_OBJECT = re.compile(r'\s*\{\s*"\w+"\s*:')
 
 
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -38,15 +40,21 @@ def _read_text(path: Path, flag: str) -> str:
 
 def _read_prompts(context: click.Context, option: object, path: Path | None) -> list[str]:
     lines = _read_text(path, "--prompts").split("\n") if path else []
-    if (prompts := [line.strip() for line in lines if line.strip()]) or not path:
-        return prompts
-    raise InputError(f"{path} holds no prompts; write one on each line.")
+    prompts = [line.strip() for line in lines if line.strip()]
+    if path and not prompts:
+        raise InputError(f"{path} holds no prompts; write one on each line.")
+    return prompts
 
 
 def _read_template(context: click.Context, option: object, path: Path | None) -> str | None:
-    if path and not (template := _read_text(path, "--chat-template")).strip():
+    if not path:
+        return None
+    template = _read_text(path, "--chat-template")
+    if not template.strip():
         raise InputError(f"{path} is empty; put the host's chat template in it.")
-    return template if path else None
+    if _JSON_OBJECT.match(template):  # tokenizer_config.json would render, wrapper and all
+        raise InputError(f"{path} is JSON; save the text of its `chat_template` by itself.")
+    return template
 
 
 def _split_kinds(context: click.Context, option: object, lists: tuple[str, ...]) -> list[str]:

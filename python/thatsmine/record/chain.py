@@ -58,6 +58,7 @@ def read_lines(path: Path) -> Iterator[Line]:
         with open_regular(path) as file:
             while (line := file.readline(LONGEST_LINE)).endswith(b"\n"):
                 number, end = number + 1, end + len(line)
+                line = line.replace(b"\r\n", b"\n")  # as git may check it out; JSON holds no CR
                 if not (opening := _OPENING.match(line)) or not line.endswith(b"}\n"):
                     raise _fault(path, number, "it is not written as a record's lines are")
                 digest = sha256(previous + line[opening.start(2) :]).hexdigest().encode()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,9 +18,10 @@ from thatsmine.model import Loader, LogitSource, Rendering
 from thatsmine.probes.lineup import MOST_FILES, prepare_lineup
 from thatsmine.probes.preparing import OpenModel, Preparation, Recipe, Report, served_voice
 from thatsmine.probes.table import Origin
-from thatsmine.probes.variants import effective
+from thatsmine.probes.variants import SAMPLE, effective
 from thatsmine.procedure import Widen
 from thatsmine.running.job import Job, Subject
+from thatsmine.text import printable
 
 
 class Candidate(NamedTuple):
@@ -86,7 +88,7 @@ def recipe_of(job: Job) -> Recipe:
         rendering=rendering,
         requests=options.prompts,
         seed=options.seed,
-        seconds=options.search_seconds,
+        seconds=options.search_seconds and float(options.search_seconds),  # one key for 5 and 5.0
         fresh=options.fresh_probes,
     )
 
@@ -124,6 +126,7 @@ def opener(loader: Loader, source: Name | LogitSource) -> OpenModel:
 
 
 def _of_owner(owner: LogitSource, job: Job, recipe: Recipe, report: Report) -> Material:
+    _check_prompts(owner, recipe, recipe.rendering)
     rivals = job.options.rivals
     openers = [opener(job.loader.local(), rival) for rival in rivals]
     preparation = Preparation(owner, recipe, openers, report)
@@ -159,6 +162,19 @@ def _check_use(job: Job, fingerprint: Fingerprint) -> None:
         )
 
 
+def _check_prompts(model: LogitSource, recipe: Recipe, rendering: Rendering) -> None:
+    """The search takes a random few, and only once it has made a copy, so try the risky ones."""
+    if not recipe.requests:
+        return
+    model.prompt(SAMPLE, recipe.api, rendering)  # a fault of the template is not a prompt's
+    risky = filter(model.vocabulary.control_text_in, recipe.requests)
+    for request in (*islice(risky, 1), max(recipe.requests, key=len)):
+        try:
+            model.top_logits_of_tokens([model.prompt(request, recipe.api, rendering)], 1)
+        except InputError as error:
+            raise InputError(f"In --prompts, at '{printable(request, 40)}': {error}") from None
+
+
 def _check_lineup(names: list[str]) -> None:
     if len(names) > MOST_FILES:
         raise InputError(f"The line-up has {len(names)} files; name at most {MOST_FILES}.")
@@ -177,6 +193,7 @@ def _with_lineup(
     files = []
     for open_model in openers:
         with served_voice(open_model, recipe.api, recipe.rendering) as voice:
+            _check_prompts(voice.model, recipe, voice.rendering)
             files.append(
                 Candidate(voice.model.name, voice.model.file_type, voice.rendering.thinking)
             )
