@@ -4,7 +4,7 @@ BIN := .venv/bin
 NATIVE := CMakeLists.txt pyproject.toml $(shell find cpp -type f)
 CORE_TESTS := tests/stats $(patsubst %,tests/model/test_%.py,core_arguments logits vocabulary)
 
-.PHONY: demo test lint sanitize
+.PHONY: demo test lint sanitize wheel
 
 demo: .venv/installed
 	$(BIN)/thatsmine demo
@@ -17,6 +17,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(filter cpp/%,$(NATIVE))
+
+# Builds the source archive, a wheel from that, and tries the wheel in a new environment.
+wheel: .venv/installed-dev
+	$(BIN)/pytest -q .ci/test_wheel.py
 
 # Python itself is not sanitized, so the run-times are preloaded and leaks are not looked for.
 # Output is not captured at the descriptor, where a report would be lost with the process.
