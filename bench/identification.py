@@ -23,7 +23,7 @@ from support import models, servers
 from support.rehearsal import SETTINGS, Host, Weights, like_llama_server, rehearse
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.planning import plan
-from thatsmine.identifying.result import conclude
+from thatsmine.identifying.summary import summarize
 from thatsmine.model import Loader, Model
 from thatsmine.probes.columns import filled
 from thatsmine.probes.lineup import prepare_lineup
@@ -114,7 +114,7 @@ def runs(given, searched, listed, hosts, settings, noise):
                 LineupLedger(tables, given.alpha),
             )
             rehearse(ledger, plan(ledger, rng), host, given.max_draws)
-            result = conclude(ledger, HostFacts(draws=host.draws, requests=host.draws))
+            result = summarize(ledger, HostFacts(draws=host.draws, requests=host.draws))
             yield outcome(result, served), host.draws
 
 

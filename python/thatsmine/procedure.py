@@ -5,7 +5,6 @@ checks each step and settles it against the host's answers. All that a verdict r
 ledger, so replaying the steps and answers of a record into a new one verifies or resumes a run.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -78,7 +77,3 @@ class HostFacts(msgspec.Struct, frozen=True, kw_only=True):
     findings: tuple[str, ...] = ()
     unusable: dict[str, int] = {}  # draws that showed no token, by cause
     stopped: str | None = None  # why a round came back short: draws, requests or reasoning
-
-    @property
-    def commonest_causes(self) -> list[tuple[str, int]]:
-        return Counter(self.unusable).most_common()

@@ -9,9 +9,10 @@ from support.rehearsal import rehearse, rehearse_audit
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.planning import AuditPlanner
-from thatsmine.auditing.steps import Extend, Match, Refute, Scout
+from thatsmine.auditing.steps import Match, Refute
 from thatsmine.auditing.summary import summarize
 from thatsmine.procedure import HostFacts, UnsoundStep
+from thatsmine.verdict.steps import Extend, Scout
 
 OWNER, RIVAL, STRANGER = 0, 1, 2
 

@@ -17,9 +17,10 @@ from thatsmine.identifying.judging import LONG_RUN
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.outcome import Ending
 from thatsmine.identifying.planning import plan
-from thatsmine.identifying.steps import LineupStep, Refute, Scout
+from thatsmine.identifying.steps import LineupStep, Refute
 from thatsmine.probes.lineup import as_candidate
 from thatsmine.procedure import UnsoundStep
+from thatsmine.verdict.steps import Scout
 
 NOISE = 0.1
 

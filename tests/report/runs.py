@@ -11,7 +11,7 @@ from thatsmine.auditing.summary import summarize
 from thatsmine.fingerprint.rows import put_together, taken_apart
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.planning import plan
-from thatsmine.identifying.result import conclude
+from thatsmine.identifying.summary import summarize as summarize_lineup
 from thatsmine.procedure import HostFacts
 from thatsmine.report.page import write_report
 
@@ -54,7 +54,7 @@ class Run:
 
     @property
     def result(self):
-        finish = summarize if isinstance(self.ledger, AuditLedger) else conclude
+        finish = summarize if isinstance(self.ledger, AuditLedger) else summarize_lineup
         return finish(self.ledger, HostFacts(draws=self.draws, requests=self.draws, **self.facts))
 
     def page(self, folder, result=None, **details):

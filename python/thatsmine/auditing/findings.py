@@ -6,11 +6,11 @@ from thatsmine.auditing.tally import Tally
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.token_counts import Counted, extra_tokens, read_token_counts
 from thatsmine.procedure import HostFacts
+from thatsmine.verdict.wording import transport_findings
 
 
 def findings(tally: Tally, host: HostFacts) -> tuple[str, ...]:
-    unusable = (f"In {count:,} of the draws, {cause}." for cause, count in host.commonest_causes)
-    return *host.findings, *unusable, *_about_prompts(tally), *_about_replies(tally)
+    return *transport_findings(host), *_about_prompts(tally), *_about_replies(tally)
 
 
 def _about_prompts(tally: Tally) -> Iterator[str]:

@@ -22,7 +22,7 @@ def judge(tally: Tally, log_threshold: float, cut_short: bool) -> Ending | None:
         ending = _meaning_of_difference(tally)
     else:
         ending = _dead_end(tally, cut_short)
-    if ending and ending.verdict == "different" and _has_several_backends(tally):
+    if ending and ending.verdict == "different" and host_checks.has_several_backends(tally.replies):
         return Ending.SEVERAL_BACKENDS
     return ending or (Ending.OUT_OF_DRAWS if cut_short else None)
 
@@ -51,19 +51,16 @@ def _meaning_of_logprobs(fit: LogprobFit, replies: Replies) -> Ending:
         return Ending.LOGPROBS_UNCLEAR
     if read_token_counts(replies) is Counted.OTHER_PROMPTS:
         return Ending.OTHER_PROMPT
-    return Ending.SEVERAL_BACKENDS if len(replies.backends) > 1 else Ending.LOGPROBS_DIFFER
+    is_mixed = host_checks.has_several_backends([replies])
+    return Ending.SEVERAL_BACKENDS if is_mixed else Ending.LOGPROBS_DIFFER
 
 
 def _dead_end(tally: Tally, cut_short: bool) -> Ending | None:
     replies = tally.owner
-    if replies.spoken < replies.total / 20 and (cut_short or replies.total >= SILENT_DRAWS):
+    if host_checks.is_silent(replies) and (cut_short or replies.total >= SILENT_DRAWS):
         return Ending.NO_TOKENS
     if replies.total < PATIENCE or not tally.in_doubt:
         return None
     if host_checks.is_constant(replies):
         return Ending.CONSTANT
     return Ending.OTHER_PROMPT if read_token_counts(replies) is Counted.OTHER_PROMPTS else None
-
-
-def _has_several_backends(tally: Tally) -> bool:
-    return len({name for replies in tally.replies for name in replies.backends}) > 1

@@ -1,45 +1,34 @@
 """Everything that an audit's verdict rests on. It chooses nothing, and never touches a network."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from thatsmine.auditing import judging
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import AuditStep, Extend, Match, Measure, Read, Refute
+from thatsmine.auditing.steps import AuditStep, Match, Measure, Read, Refute
 from thatsmine.auditing.tally import Tally
-from thatsmine.draws import Answer, Ask
+from thatsmine.draws import Answer
 from thatsmine.evidence.logprobs import read_logprobs
-from thatsmine.evidence.refutation import EXTENSION, Contrast, checked_contrast
-from thatsmine.evidence.replies import Draws
+from thatsmine.evidence.refutation import checked_contrast
 from thatsmine.evidence.token_counts import explaining_variant
 from thatsmine.evidence.witness import build_witness
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import UnsoundStep
+from thatsmine.verdict.ledger import BettingLedger
+from thatsmine.verdict.steps import Extend
 
 
-class AuditLedger:
+class AuditLedger(BettingLedger[Ending]):
     """The first table is the owner's, and the others are the rivals' own."""
 
     step_types = AuditStep
 
     def __init__(self, tables: Sequence[ProbeTable], alpha: float) -> None:
-        self.tables = list(tables)
-        self.alpha = alpha
+        super().__init__(tables, alpha)
         self.tally = Tally.of(self.tables)
-        self.ending: Ending | None = None
         self.cut_short = False
         self.measured = 0  # draws spent on the temperature
-        self._open_bet: tuple[Contrast, Draws] | None = None
-
-    @property
-    def log_threshold(self) -> float:
-        return -math.log(self.alpha)
-
-    @property
-    def is_settled(self) -> bool:
-        return self.ending is not None
 
     def log_evidence(self) -> dict[str, float]:
         return {"match": self.tally.log_match, "different": self.tally.log_different}
@@ -53,18 +42,6 @@ class AuditLedger:
         panel = step.witness.panel if isinstance(step, Match) else []
         return [(step.table, probe) for probe in dict.fromkeys([*step.probes, *panel])]
 
-    def asks(self, step: AuditStep) -> list[Ask]:
-        texts = self.tables[step.table].texts
-        return [Ask(texts[p], count) for p, count in zip(step.probes, step.counts, strict=True)]
-
-    def extension_due(self) -> tuple[list[int], list[int]] | None:
-        """The probes and counts of the `Extend` that must come next, if one must."""
-        if self._open_bet is None:
-            return None
-        contrast, draws = self._open_bet
-        probes = contrast.probes_to_extend(draws).tolist()
-        return probes, [int(EXTENSION * contrast.window)] * len(probes)
-
     def settle(self, step: AuditStep, answers: Sequence[Answer]) -> None:
         self._check(step, answers)
         tally = self.tally
@@ -76,20 +53,20 @@ class AuditLedger:
             contrast = checked_contrast(replies, step.contrast, step.window)
         draws = replies.add(step.probes, answers)
         if len(draws.probes) < sum(step.counts):
-            self.cut_short, self._open_bet = True, None
+            self.cut_short, self._open_bets = True, {}
         elif isinstance(step, Match):
             rows = np.array([step.witness.panel.index(probe) for probe in step.probes])
             tally.agreements[step.table].settle(witness, rows, draws, replies.columns)
             tally.second_looks += tally.log_different >= self.log_threshold
         elif isinstance(step, Refute):
-            self._open_bet = contrast, draws
-        elif isinstance(step, Extend) and self._open_bet:
-            (tally.contrast, window), self._open_bet = self._open_bet, None
+            self._open_bets[0] = contrast, draws
+        elif isinstance(step, Extend):
+            tally.contrast, window = self._open_bets.pop(0)
             tally.log_contradiction += tally.contrast.log_payoff(window, draws, step.seed)
         elif isinstance(step, Measure):
             self.measured += len(draws.probes)
         replies.settle()
-        if self._open_bet is None:
+        if not self._open_bets:
             self._follow_rendering()
         if isinstance(step, Read):
             tally.logprobs = read_logprobs(replies.table, step.probes, answers, replies.column)
@@ -105,15 +82,11 @@ class AuditLedger:
             self.use(0, self.tables[0])
 
     def _check(self, step: AuditStep, answers: Sequence[Answer]) -> None:
-        extension = (step.probes, step.counts) if isinstance(step, Extend) else None
-        if extension != self.extension_due():
-            raise UnsoundStep("it does not finish the bet before it as that bet requires")
+        self._check_round(step, answers)
         if self.cut_short or (self.is_settled and not isinstance(step, Measure)):
             raise UnsoundStep("it comes after the end of the audit")
         if step.table and not isinstance(step, Match):
             raise UnsoundStep("a rival's probes serve only to match that rival")
-        if any(len(a.texts) > count for a, count in zip(answers, step.counts, strict=True)):
-            raise UnsoundStep("it has more draws than were asked for")
         if isinstance(step, Match) and not (
             set(step.counts) == {2} and set(step.probes) <= set(step.witness.panel)
         ):

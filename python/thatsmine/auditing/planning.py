@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from thatsmine.arrays import Ints
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import Extend, Match, Measure, Read, Refute, Scout
+from thatsmine.auditing.steps import Match, Measure, Read, Refute
 from thatsmine.auditing.tally import DOUBT, PAIRS_BEFORE_DOUBT
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.decoding import fit_decoding
@@ -21,6 +20,8 @@ from thatsmine.evidence.thermometer import thermometer_probes
 from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.evidence.witness import build_witness, choose_witness
 from thatsmine.procedure import Planner, Widen
+from thatsmine.verdict.planning import finish_open_bets, poisson_draws
+from thatsmine.verdict.steps import Scout
 
 FEWEST_PAIRS = 8  # in a round of bets on a match
 SCOUTED_FIRST, SCOUTED_LATER, SCOUTED_IN_NEED, SCOUTING_DRAWS = 32, 4, 12, 12
@@ -92,16 +93,16 @@ class AuditPlanner:
         cells = cells_to_compare(replies, count)
         window = max(SMALLEST_WINDOW, GROWTH * replies.total / count)
         contrast = choose_contrast(replies, cells, window)
-        probes, counts = self._poisson_draws(np.unique(cells.probes), window)
+        probes, counts = poisson_draws(np.unique(cells.probes), window, self._rng)
         if contrast:
             yield Refute(probes=probes, counts=counts, window=window, contrast=contrast)
-            yield from self._finish_open_bet()
+            yield from finish_open_bets(self._ledger, self._rng)
         elif probes:
             yield Scout(probes=probes, counts=counts)
 
     def _rounds(self) -> Planner:
         ledger, tally = self._ledger, self._tally
-        yield from self._finish_open_bet()
+        yield from finish_open_bets(self._ledger, self._rng)
         while True:
             yield from self.bet_on_match()
             if rival := self._likeliest_rival():
@@ -129,14 +130,6 @@ class AuditPlanner:
         trial, most = max(PAIRS_BEFORE_DOUBT, spent // 20), agreement.pairs + 8 * spent
         while agreement.pairs < (most if agreement.estimate > DOUBT else trial):
             yield from self.bet_on_match(table)
-
-    def _finish_open_bet(self) -> Planner:
-        if due := self._ledger.extension_due():
-            yield Extend(probes=due[0], counts=due[1], seed=int(self._rng.integers(2**53)))
-
-    def _poisson_draws(self, probes: Ints, mean: float) -> tuple[list[int], list[int]]:
-        counts = self._rng.poisson(mean, len(probes))
-        return probes[counts > 0].tolist(), counts[counts > 0].tolist()
 
     def _learn_alphabet(self, table: int) -> None:
         replies = self._tally.replies[table]

@@ -3,10 +3,7 @@
 from thatsmine.evidence.refutation import ContrastTerms
 from thatsmine.evidence.witness import WitnessTerms
 from thatsmine.procedure import Step
-
-
-class Scout(Step, frozen=True):
-    """Draws that only show what the host emits."""
+from thatsmine.verdict.steps import Extend, Scout
 
 
 class Measure(Step, frozen=True):
@@ -28,12 +25,6 @@ class Refute(Step, frozen=True):
 
     window: float
     contrast: ContrastTerms
-
-
-class Extend(Step, frozen=True):
-    """More draws of the probes that came up short in the `Refute` before, which then pays out."""
-
-    seed: int
 
 
 AuditStep = Scout | Measure | Read | Match | Refute | Extend

@@ -21,7 +21,7 @@ def summarize(ledger: AuditLedger, host: HostFacts) -> AuditResult:
         reason=reason,
         next_step=next_step,
         error_rate=wording.error_rate(ending, ledger.alpha),
-        caveats=wording.caveats(ending, tally),
+        caveats=tuple(wording.caveats(ending, tally)),
         alpha=ledger.alpha,
         draws=host.draws,
         requests=host.requests,

@@ -6,15 +6,20 @@ from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.tally import Tally
 from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.procedure import HostFacts
+from thatsmine.verdict.wording import (
+    NO_HIDDEN_PROMPT,
+    NO_TOKENS,
+    TRY_RAW_TEXT,
+    Explanation,
+    filled_in,
+)
 
 PAPER_NEXT_STEP = (
     "The paper's methods assume an exact copy and cannot affirm one. For a verdict, drop --method."
 )
-_RAW_TEXT = "If the host offers it, try --api completions, which uses no chat template."
 _SAMPLE_INSTEAD = "Drop --logprobs, so that sampled tokens decide."
 
-# The reason for each ending and, if it settles nothing, the next step.
-_EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
+_EXPLANATIONS: dict[Ending, Explanation] = {
     Ending.AGREES: (
         "The endpoint serves this model or a quantized copy of it: its replies share quirks that "
         "other models do not have.",
@@ -47,7 +52,7 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
     Ending.OTHER_PROMPT: (
         "The replies do not fit this model, but the host's token counts show text that we did not "
         "send. A copy behind another system prompt or chat template could reply like that.",
-        f"If you know that text, give it with --system-prompt or --chat-template. {_RAW_TEXT}",
+        f"If you know that text, give it with --system-prompt or --chat-template. {TRY_RAW_TEXT}",
     ),
     Ending.CLOSE_BUT_BEYOND: (
         "The replies share many of this model's quirks, yet stray further than its quantized "
@@ -64,10 +69,7 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
         "One of the endpoint's back ends serves another model, but the others were not audited.",
         "Audit each one in turn, naming it with --provider.",
     ),
-    Ending.NO_TOKENS: (
-        "Almost no reply showed a first token: in most, {cause}.",
-        f"Switch off any reasoning mode on the host. {_RAW_TEXT}",
-    ),
+    Ending.NO_TOKENS: NO_TOKENS,
     Ending.CONSTANT: (
         "Each prompt always gave the same reply, as a greedy or caching host does, and the replies "
         "lack this model's quirks. Such a host can be matched, never ruled out.",
@@ -82,19 +84,16 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
 }
 
 
-def explain(ending: Ending, tally: Tally, host: HostFacts) -> tuple[str, str | None]:
-    """The reason for an ending and, if it settles nothing, the next step."""
+def explain(ending: Ending, tally: Tally, host: HostFacts) -> Explanation:
     agreement = tally.agreement
-    details = {
-        "rival": tally.replies[tally.leading_route].table.origin.name,
-        "correlation": tally.logprobs and tally.logprobs.correlation,
-        "kinship": tally.logprobs and tally.logprobs.kinship,
-        "cause": next((cause for cause, _ in host.commonest_causes), "there was no text"),
-        "limit": "requests" if host.stopped == "requests" else "draws",
-        "leaning": "share" if agreement.estimate > agreement.margin else "do not clearly share",
-    }
-    reason, next_step = _EXPLANATIONS[ending]
-    return reason.format_map(details), next_step and next_step.format_map(details)
+    return filled_in(
+        _EXPLANATIONS[ending],
+        host,
+        rival=tally.replies[tally.leading_route].table.origin.name,
+        correlation=tally.logprobs and tally.logprobs.correlation,
+        kinship=tally.logprobs and tally.logprobs.kinship,
+        leaning="share" if agreement.estimate > agreement.margin else "do not clearly share",
+    )
 
 
 def error_rate(ending: Ending, alpha: float) -> str | None:
@@ -107,11 +106,7 @@ def error_rate(ending: Ending, alpha: float) -> str | None:
     }.get(ending)
 
 
-def caveats(ending: Ending, tally: Tally) -> tuple[str, ...]:
-    return tuple(_caveats(ending, tally))
-
-
-def _caveats(ending: Ending, tally: Tally) -> Iterator[str]:
+def caveats(ending: Ending, tally: Tally) -> Iterator[str]:
     if ending in (Ending.LOGPROBS_AGREE, Ending.LOGPROBS_DIFFER):
         yield (
             "This rests on the logprobs that the host reports. It could forge them, and no error "
@@ -131,7 +126,7 @@ def _caveats(ending: Ending, tally: Tally) -> Iterator[str]:
         yield (
             "This assumes that the host's prompts, which are as long as ours, are also the same."
             if read_token_counts(tally.replies[tally.leading_route]) is Counted.OUR_PROMPTS
-            else "This assumes no hidden system prompt; the host's token counts cannot show that."
+            else NO_HIDDEN_PROMPT
         )
     if ending is Ending.CONTRADICTS:
         yield "This assumes that each reply is sampled afresh, not from a cache."

@@ -9,9 +9,18 @@ from thatsmine.evidence.replies import NO_TEXT, Cells, Draws, Replies
 
 STEADINESS_LEVEL = 1e-5
 DRIFT_DEVIATIONS = 4.0
+SILENT_ODDS = 20  # a silent host shows a text in fewer than one of this many draws
 CONSTANT_SHARE = 0.98  # a greedy host can still give a stray token now and then
 LARGEST_POOL = 24
 POOL_DEVIATIONS = 3.0
+
+
+def is_silent(replies: Replies) -> bool:
+    return replies.spoken < replies.total / SILENT_ODDS
+
+
+def has_several_backends(readings: Sequence[Replies]) -> bool:
+    return len({name for replies in readings for name in replies.backends}) > 1
 
 
 def is_constant(replies: Replies) -> bool:

@@ -82,16 +82,21 @@ def weighted_offsets(replies: Replies, cells: Cells) -> Offsets:
     return Offsets(cells.probes, cells.columns, weights / weights.sum())
 
 
-def checked_contrast(replies: Replies, terms: ContrastTerms, window: float) -> Contrast:
-    """The bet that `terms` describe, if no copy within tolerance is expected to gain from it."""
-    named = Draws(np.array(terms.probes, np.intp), np.array(terms.symbols, np.intp))
-    lawful, exponents = replies.lawful_cells(), np.array(terms.exponents)
-    if not len(terms.probes) == len(terms.symbols) == len(exponents) > 0 < len(lawful.probes):
+def checked_places(terms: ContrastTerms, seen: Cells) -> Ints:
+    """Where each cell of a bet is among those `seen`. It may name no other, and none twice."""
+    if not len(terms.probes) == len(terms.symbols) == len(terms.exponents) > 0 < len(seen.probes):
         raise UnsoundStep("its bet has no exponent for some cell")
-    places = named.places_in(lawful)
+    named = Draws(np.array(terms.probes, np.intp), np.array(terms.symbols, np.intp))
+    places = named.places_in(seen)
     if places.min() < 0 or len(np.unique(places)) < len(places):
         raise UnsoundStep("it bets on a cell that the host had not shown")
-    cells = lawful.where(places)
+    return places
+
+
+def checked_contrast(replies: Replies, terms: ContrastTerms, window: float) -> Contrast:
+    """The bet that `terms` describe, if no copy within tolerance is expected to gain from it."""
+    lawful, exponents = replies.lawful_cells(), np.array(terms.exponents)
+    cells = lawful.where(checked_places(terms, lawful))
     offsets = weighted_offsets(replies, cells)
     allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
     length = float(np.linalg.norm(exponents / offsets.roots))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from thatsmine.evidence import host_checks
-from thatsmine.evidence.replies import NO_TEXT, Replies
+from thatsmine.evidence.replies import Replies
 from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.identifying.fitting import busiest_cells
 from thatsmine.identifying.outcome import Ending
@@ -18,9 +18,9 @@ FEWEST_COUNTS = 3  # in a cell, for its rounds to be compared
 
 def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
     readings = [trial.readings[0] for trial in trials if trial.draws]
-    if readings and all(map(_is_silent, readings)):
+    if readings and all(map(host_checks.is_silent, readings)):
         return Ending.NO_TOKENS
-    if len({name for replies in readings for name in replies.backends}) > 1:
+    if host_checks.has_several_backends(readings):
         return Ending.SEVERAL_BACKENDS
     if len(readings) < len(trials) and not cut_short:
         return None
@@ -55,11 +55,6 @@ def _has_unexplained_prompt(trials: Sequence[Trial], over: bool) -> bool:
         if trial.is_decided or not over
         for file in trial.survivors
     )
-
-
-def _is_silent(replies: Replies) -> bool:
-    cells = replies.cells()
-    return bool(cells.counts[cells.symbols != NO_TEXT].sum() < replies.total / 20)
 
 
 def _is_steady(replies: Replies) -> bool:

@@ -1,45 +1,33 @@
 """Everything that an identification rests on. It chooses nothing, and never touches a network."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from thatsmine.draws import Answer, Ask
-from thatsmine.evidence.refutation import EXTENSION, SLACK, Contrast
-from thatsmine.evidence.replies import Draws
+from thatsmine.draws import Answer
+from thatsmine.evidence.refutation import SLACK, Contrast, checked_places
 from thatsmine.identifying.judging import judge
 from thatsmine.identifying.outcome import Ending
-from thatsmine.identifying.steps import Bet, Extend, LineupStep, Refute
+from thatsmine.identifying.steps import Bet, LineupStep, Refute
 from thatsmine.identifying.trial import Trial
 from thatsmine.offsets import Offsets
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import UnsoundStep
+from thatsmine.verdict.ledger import BettingLedger
+from thatsmine.verdict.steps import Extend
 
 
-class LineupLedger:
+class LineupLedger(BettingLedger[Ending]):
     """One table for each file, from `prepare_lineup` or `as_candidate`, and one e-process each."""
 
     step_types = LineupStep
 
     def __init__(self, tables: Sequence[ProbeTable], alpha: float) -> None:
-        self.tables = list(tables)
-        self.alpha = alpha
+        super().__init__(tables, alpha)
         sharing: dict[tuple[str, ...], list[int]] = {}
         for number, table in enumerate(tables):
             sharing.setdefault(table.texts, []).append(number)
         self.trials = {own[0]: Trial(own, tables, self.log_threshold) for own in sharing.values()}
-        self.ending: Ending | None = None
-        self._open_table = 0
-        self._open_bets: dict[int, tuple[Contrast, Draws]] = {}  # by file
-
-    @property
-    def log_threshold(self) -> float:
-        return -math.log(self.alpha)
-
-    @property
-    def is_settled(self) -> bool:
-        return self.ending is not None
 
     def log_evidence(self) -> dict[str, float]:
         return {
@@ -61,17 +49,6 @@ class LineupLedger:
 
     def rows_read(self, step: LineupStep) -> Iterable[tuple[int, int]]:
         return [(number, probe) for number in self._trial_of(step).numbers for probe in step.probes]
-
-    def asks(self, step: LineupStep) -> list[Ask]:
-        texts = self.tables[step.table].texts
-        return [Ask(texts[p], count) for p, count in zip(step.probes, step.counts, strict=True)]
-
-    def extension_due(self) -> tuple[int, list[int], list[int]] | None:
-        """The table, probes and counts of the `Extend` that must come next, if one must."""
-        if not (bets := list(self._open_bets.values())):
-            return None
-        short = np.unique(np.concatenate([bet.probes_to_extend(draws) for bet, draws in bets]))
-        return self._open_table, short.tolist(), [int(EXTENSION * bets[0][0].window)] * len(short)
 
     def settle(self, step: LineupStep, answers: Sequence[Answer]) -> None:
         trial = self._trial_of(step)
@@ -95,13 +72,9 @@ class LineupLedger:
         return self.trials[step.table]
 
     def _check(self, step: LineupStep, answers: Sequence[Answer]) -> None:
-        extension = (step.table, step.probes, step.counts) if isinstance(step, Extend) else None
         if self.is_settled:
             raise UnsoundStep("it comes after the end of the run")
-        if extension != self.extension_due():
-            raise UnsoundStep("it does not finish the bets before it as they require")
-        if any(len(a.texts) > count for a, count in zip(answers, step.counts, strict=True)):
-            raise UnsoundStep("it has more draws than were asked for")
+        self._check_round(step, answers)
 
 
 def _checked_bets(trial: Trial, step: Refute) -> dict[int, Contrast]:
@@ -115,15 +88,8 @@ def _checked_bets(trial: Trial, step: Refute) -> dict[int, Contrast]:
 
 
 def _checked_bet(trial: Trial, file: int, bet: Bet, window: float) -> Contrast:
-    terms, seen, replies = bet.contrast, trial.standing.samples[file].cells, trial.readings[file]
-    exponents = np.array(terms.exponents)
-    if not len(terms.probes) == len(terms.symbols) == len(exponents) > 0 < len(seen.probes):
-        raise UnsoundStep("its bet has no exponent for some cell")
-    places = Draws(np.array(terms.probes, np.intp), np.array(terms.symbols, np.intp)).places_in(
-        seen
-    )
-    if places.min() < 0 or len(np.unique(places)) < len(places):
-        raise UnsoundStep("it bets on a cell that the host had not shown")
+    seen, replies = trial.standing.samples[file].cells, trial.readings[file]
+    places, exponents = checked_places(bet.contrast, seen), np.array(bet.contrast.exponents)
     cells, length = seen.where(places), float(np.linalg.norm(exponents))
     freedom = Offsets(cells.probes, cells.symbols, np.ones(len(places))).freedom
     sums = np.append(np.bincount(cells.probes, exponents), np.bincount(cells.symbols, exponents))

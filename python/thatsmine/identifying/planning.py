@@ -8,8 +8,10 @@ from thatsmine.arrays import Ints
 from thatsmine.identifying.bets import choose_round
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.scouting import promising_probes
-from thatsmine.identifying.steps import Extend, LineupStep, Refute, Scout
+from thatsmine.identifying.steps import LineupStep, Refute
 from thatsmine.identifying.trial import Trial
+from thatsmine.verdict.planning import finish_open_bets, poisson_draws
+from thatsmine.verdict.steps import Scout
 
 FIRST_PROBES = 14
 SCOUTING_DRAWS = 10
@@ -30,7 +32,7 @@ def plan(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupStep]
 
 
 def _rounds(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupStep]:
-    yield from _finish_open_bets(ledger, rng)
+    yield from finish_open_bets(ledger, rng)
     for trial in ledger.trials.values():
         if not trial.draws:
             yield _scout(trial, _first_probes(trial), SCOUTING_DRAWS)
@@ -39,16 +41,16 @@ def _rounds(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupSt
         if trial.targets and len(probes := _probes_to_scout(trial)):
             yield _scout(trial, probes, _scouting_draws(trial))
         if chosen := choose_round(trial, max(FIRST_BETS, GROWTH * trial.draws)):
-            probes = np.unique([probe for bet in chosen.bets for probe in bet.contrast.probes])
-            counts = rng.poisson(chosen.window, len(probes))
+            named = np.unique([probe for bet in chosen.bets for probe in bet.contrast.probes])
+            asked, counts = poisson_draws(named, chosen.window, rng)
             yield Refute(
                 table=trial.numbers[0],
-                probes=probes[counts > 0].tolist(),
-                counts=counts[counts > 0].tolist(),
+                probes=asked,
+                counts=counts,
                 window=chosen.window,
                 bets=chosen.bets,
             )
-            yield from _finish_open_bets(ledger, rng)
+            yield from finish_open_bets(ledger, rng)
         elif not trial.is_decided:
             yield _look_closer(trial)
 
@@ -81,8 +83,3 @@ def _scaled(count: int, trial: Trial) -> int:
 
 def _scout(trial: Trial, probes: Ints, draws: int) -> Scout:
     return Scout(table=trial.numbers[0], probes=probes.tolist(), counts=[draws] * len(probes))
-
-
-def _finish_open_bets(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupStep]:
-    if due := ledger.extension_due():
-        yield Extend(table=due[0], probes=due[1], counts=due[2], seed=int(rng.integers(2**53)))

@@ -7,6 +7,7 @@ import msgspec
 
 from thatsmine.evidence.refutation import ContrastTerms
 from thatsmine.procedure import Step
+from thatsmine.verdict.steps import Extend, Scout
 
 
 class Bet(msgspec.Struct, frozen=True):
@@ -16,21 +17,11 @@ class Bet(msgspec.Struct, frozen=True):
     contrast: ContrastTerms
 
 
-class Scout(Step, frozen=True):
-    """Draws that show what the host emits, and how well the leading file fits it."""
-
-
 class Refute(Step, frozen=True):
     """Bets against several files on the same draws. Counts are Poisson, of mean `window`."""
 
     window: float
     bets: list[Bet]
-
-
-class Extend(Step, frozen=True):
-    """More draws of the probes that came up short in the `Refute` before, which then pays out."""
-
-    seed: int
 
 
 LineupStep = Scout | Refute | Extend

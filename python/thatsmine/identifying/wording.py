@@ -8,9 +8,15 @@ from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.outcome import Ending
 from thatsmine.identifying.trial import Trial
 from thatsmine.procedure import HostFacts
+from thatsmine.verdict.wording import (
+    NO_HIDDEN_PROMPT,
+    NO_TOKENS,
+    TRY_RAW_TEXT,
+    Explanation,
+    filled_in,
+)
 
-_RAW_TEXT = "If the host offers it, try --api completions, which uses no chat template."
-_EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
+_EXPLANATIONS: dict[Ending, Explanation] = {
     Ending.IDENTIFIED: (
         "The endpoint serves {kept}: its replies fit that file as closely as arithmetic allows"
         "{others}.",
@@ -35,7 +41,7 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
     Ending.OTHER_PROMPT: (
         "The host's token counts do not fit the prompts of any of these files, so nothing is ruled "
         "out. Another system prompt or chat template moves logits as much as quantization does.",
-        _RAW_TEXT,
+        TRY_RAW_TEXT,
     ),
     Ending.SEVERAL_BACKENDS: (
         "The replies come from several back ends, which may serve different files, so nothing is "
@@ -52,23 +58,13 @@ _EXPLANATIONS: dict[Ending, tuple[str, str | None]] = {
         "shows no odds, so nothing is ruled out.",
         "Ask for a route that samples at a temperature above 0.",
     ),
-    Ending.NO_TOKENS: (
-        "Almost no reply showed a first token: in most, {cause}.",
-        f"Switch off any reasoning mode on the host. {_RAW_TEXT}",
-    ),
+    Ending.NO_TOKENS: NO_TOKENS,
 }
 
 
-def explain(ending: Ending, kept: list[str], files: int, host: HostFacts) -> tuple[str, str | None]:
-    """The reason for an ending and, if there is one, the next step."""
-    details = {
-        "kept": " or ".join(kept),
-        "others": ", and rule out the others" if files > 1 else "",
-        "cause": next((cause for cause, _ in host.commonest_causes), "there was no text"),
-        "limit": "requests" if host.stopped == "requests" else "draws",
-    }
-    reason, next_step = _EXPLANATIONS[ending]
-    return reason.format_map(details), next_step and next_step.format_map(details)
+def explain(ending: Ending, kept: list[str], files: int, host: HostFacts) -> Explanation:
+    others = ", and rule out the others" if files > 1 else ""
+    return filled_in(_EXPLANATIONS[ending], host, kept=" or ".join(kept), others=others)
 
 
 def why(ending: Ending, trial: Trial, file: int) -> str:
@@ -119,4 +115,4 @@ def caveats(ending: Ending, ledger: LineupLedger, ruled_out: bool) -> Iterator[s
         if token_counts(trials) == {Counted.OUR_PROMPTS}:
             yield "This assumes that the system prompt was not replaced by one of the same length."
         else:
-            yield "This assumes no hidden system prompt; the host's token counts cannot show that."
+            yield NO_HIDDEN_PROMPT

@@ -14,7 +14,8 @@ from thatsmine.auditing.summary import summarize
 from thatsmine.fingerprint.sealing import Purpose
 from thatsmine.identifying import planning
 from thatsmine.identifying.ledger import LineupLedger
-from thatsmine.identifying.result import IdentifyResult, conclude
+from thatsmine.identifying.result import IdentifyResult
+from thatsmine.identifying.summary import summarize as summarize_lineup
 from thatsmine.probes.lineup import as_candidate
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import HostFacts, Ledger, Planner, Widen
@@ -55,7 +56,7 @@ def _plan_identification(ledger: LineupLedger, plan: Plan, widen: Widen | None) 
 
 
 def _summarize_identification(ledger: LineupLedger, plan: Plan, host: HostFacts) -> IdentifyResult:
-    return msgspec.structs.replace(conclude(ledger, host), expected=plan.expect)
+    return msgspec.structs.replace(summarize_lineup(ledger, host), expected=plan.expect)
 
 
 AUDIT = Procedure("audit", AuditLedger, _plan_audit, _summarize_audit)
