@@ -24,10 +24,10 @@ from calibration_tables import print_tables
 from stage import CASTS, load_stage, noisy_host
 from support.rehearsal import SETTINGS, like_llama_server, rehearse
 from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.options import Options
 from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.auditing.summary import summarize
 from thatsmine.model.cores import usable_cores
+from thatsmine.options import Options
 from thatsmine.procedure import HostFacts
 
 ALPHAS = (0.05, 0.001)

@@ -21,13 +21,13 @@ import numpy as np
 
 from support import models, servers
 from support.rehearsal import SETTINGS, Host, Weights, like_llama_server, rehearse
+from thatsmine.enrolling.lineup import prepare_lineup
+from thatsmine.enrolling.recipe import Recipe
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.planning import plan
 from thatsmine.identifying.summary import summarize
 from thatsmine.model import Loader, Model
 from thatsmine.probes.columns import filled
-from thatsmine.probes.lineup import prepare_lineup
-from thatsmine.probes.preparing import Recipe
 from thatsmine.procedure import HostFacts
 
 FIVE = ("F16", "Q5_K_M", "Q4_K_M", "Q4_0", "Q2_K")

@@ -19,7 +19,7 @@ from aiohttp import web
 import thatsmine
 from support import invented
 from support.runs import PROGRAM, enrolled
-from thatsmine.auditing.options import MOST_DRAWS
+from thatsmine.options import MOST_DRAWS
 from thatsmine.record.chain import read_lines
 from thatsmine.record.journal import RECORD, Journal
 

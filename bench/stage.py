@@ -5,8 +5,9 @@ from functools import partial
 
 from support import models
 from support.rehearsal import Host, weights_on
+from thatsmine.enrolling.preparing import Preparation
+from thatsmine.enrolling.recipe import Recipe
 from thatsmine.model import Model
-from thatsmine.probes.preparing import Preparation, Recipe
 
 PERSONA = "You are Max, a cheerful chatbot from Acme Corp."
 UNHURRIED = 3600.0  # seconds, so that the probes do not depend on the machine's speed

@@ -6,8 +6,9 @@ import pytest
 import support.models
 from support.rehearsal import PROBES, weights_on
 from thatsmine.cache import cache_folder
+from thatsmine.enrolling.preparing import Preparation
+from thatsmine.enrolling.recipe import Recipe
 from thatsmine.model import Model
-from thatsmine.probes.preparing import Preparation, Recipe
 
 DOWNLOADS = ("models", "llama-server")
 

@@ -7,9 +7,9 @@ import pytest
 import thatsmine
 from support import invented
 from support.runs import QUICK, tiny_model
+from thatsmine.enrolling import store
 from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint
-from thatsmine.probes import store
 
 
 @pytest.fixture(autouse=True)

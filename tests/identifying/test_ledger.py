@@ -12,13 +12,13 @@ import pytest
 from support import invented
 from support.rehearsal import SETTINGS, Host, Weights, rehearse
 from thatsmine.draws import Answer
+from thatsmine.enrolling.lineup import as_candidate
 from thatsmine.identifying import standing
 from thatsmine.identifying.judging import LONG_RUN
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.outcome import Ending
 from thatsmine.identifying.planning import plan
 from thatsmine.identifying.steps import LineupStep, Refute
-from thatsmine.probes.lineup import as_candidate
 from thatsmine.procedure import UnsoundStep
 from thatsmine.verdict.steps import Scout
 

@@ -7,11 +7,11 @@ import pytest
 
 from support import models
 from support.rehearsal import SETTINGS, Host, like_llama_server, weights_on
+from thatsmine.enrolling.lineup import LEAST_NOISE, prepare_lineup
+from thatsmine.enrolling.recipe import Recipe
 from thatsmine.errors import InputError
 from thatsmine.identifying.forecast import forecast
 from thatsmine.model import Model
-from thatsmine.probes.lineup import LEAST_NOISE, prepare_lineup
-from thatsmine.probes.preparing import Recipe
 
 KINDS = "F16", "Q8_0", "Q4_0"
 RECIPE = Recipe(seed=7, seconds=0.01)  # the shortest search, which does not depend on speed

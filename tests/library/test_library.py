@@ -16,10 +16,10 @@ import thatsmine
 from support import invented
 from support.runs import answers, enrolled, hosting, lined_up
 from thatsmine import Answer, InputError
-from thatsmine.auditing.options import Options
 from thatsmine.connection import Connection
 from thatsmine.library import keywords
 from thatsmine.model import Loader
+from thatsmine.options import Options
 
 
 @pytest.fixture

@@ -18,9 +18,9 @@ from thatsmine.cli.display import print_result
 from thatsmine.draws import Answer
 from thatsmine.evidence.logprobs import LogprobFit
 from thatsmine.interval import Interval
-from thatsmine.record.receipt import Receipt
 from thatsmine.report.figures import figures_of
 from thatsmine.report.page import write_report
+from thatsmine.verdict.receipt import Receipt
 
 RUNS = "match", "different", "identification"
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from support import models
 from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.options import USUAL_DRAWS
 from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.draws import Answer
 from thatsmine.model import Model, Rendering
+from thatsmine.options import USUAL_DRAWS
 from thatsmine.probes.columns import likeliest_tokens
 from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings

@@ -4,8 +4,8 @@ import msgspec
 
 from thatsmine.auditing.outcome import Verdict
 from thatsmine.interval import Interval
-from thatsmine.record.receipt import Receipt
-from thatsmine.report.readable import Readable
+from thatsmine.verdict.readable import Readable
+from thatsmine.verdict.receipt import Receipt
 
 FORMAT_VERSION = 1
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from thatsmine.auditing.options import USUAL_DRAWS
 from thatsmine.auditing.planning import FEWEST_PAIRS
 from thatsmine.benchmarking.contest import Contest, Contests, Setup
 from thatsmine.benchmarking.plain_evidence import PlainEvidence
@@ -19,6 +18,7 @@ from thatsmine.draws import Answer
 from thatsmine.evidence.agreement import MARGINS, Agreement
 from thatsmine.evidence.replies import Replies
 from thatsmine.evidence.witness import PANEL, Witness, build_witness, choose_witness
+from thatsmine.options import USUAL_DRAWS
 from thatsmine.probes.search import Probe, choose_requests, grown
 from thatsmine.probes.table import ProbeTable
 from thatsmine.probes.tabulating import Tabulator

@@ -6,9 +6,9 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from thatsmine.enrolling.recipe import served_voice
 from thatsmine.errors import ThatsmineError
 from thatsmine.model import Model
-from thatsmine.probes.preparing import served_voice
 from thatsmine.probes.voice import Voice
 
 Side = Callable[[], int]

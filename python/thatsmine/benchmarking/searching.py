@@ -8,9 +8,9 @@ from functools import partial
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.benchmarking.contest import Contest, Contests, Setup
+from thatsmine.enrolling.preparing import friends_of
 from thatsmine.model import Model
 from thatsmine.model.source import Progress
-from thatsmine.probes.preparing import friends_of
 from thatsmine.probes.search import Search
 from thatsmine.probes.voice import Voice
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from thatsmine.auditing.options import Options
 from thatsmine.cli.endpoint_options import endpoint_options
 from thatsmine.cli.model_options import model_options
 from thatsmine.cli.outcome import carry_out
@@ -12,6 +11,7 @@ from thatsmine.cli.run_options import rival_option, run_options, search_options
 from thatsmine.connection import Connection
 from thatsmine.methods import METHODS
 from thatsmine.model.loader import Loader
+from thatsmine.options import Options
 from thatsmine.running.job import Job
 
 

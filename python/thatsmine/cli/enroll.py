@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from thatsmine.auditing.options import Options
 from thatsmine.cli.model_options import model_options
 from thatsmine.cli.outcome import print_json
 from thatsmine.cli.run_options import (
@@ -19,6 +18,7 @@ from thatsmine.cli.run_options import (
 from thatsmine.connection import Connection
 from thatsmine.methods import PROMPT_KINDS
 from thatsmine.model.loader import Loader
+from thatsmine.options import Options
 from thatsmine.running.job import Job, purpose_of
 from thatsmine.text import printable
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from thatsmine.auditing.options import Options
 from thatsmine.cli.endpoint_options import endpoint_options
 from thatsmine.cli.model_options import device_options
 from thatsmine.cli.outcome import carry_out
 from thatsmine.cli.run_options import quantize_option, run_options, search_options
 from thatsmine.connection import Connection
 from thatsmine.model.loader import Loader
+from thatsmine.options import Options
 from thatsmine.running.job import Job
 
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from thatsmine.auditing.options import Options
 from thatsmine.errors import InputError
+from thatsmine.options import Options
 
 F = TypeVar("F", bound=Callable[..., Any])
 

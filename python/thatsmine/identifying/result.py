@@ -5,8 +5,8 @@ from typing import Literal
 import msgspec
 
 from thatsmine.identifying.outcome import Ending
-from thatsmine.record.receipt import Receipt
-from thatsmine.report.readable import Readable
+from thatsmine.verdict.readable import Readable
+from thatsmine.verdict.receipt import Receipt
 
 FORMAT_VERSION = 1
 

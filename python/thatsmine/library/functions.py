@@ -7,12 +7,12 @@ from typing import Any, Unpack
 
 import msgspec
 
-from thatsmine.auditing.options import Name
 from thatsmine.auditing.result import AuditResult
 from thatsmine.fingerprint.sealing import Fingerprint, Purpose
 from thatsmine.identifying.result import IdentifyResult
 from thatsmine.library import keywords as kw
 from thatsmine.model import LogitSource
+from thatsmine.options import Name
 from thatsmine.running import jobs
 from thatsmine.running.blocking import wait_for
 from thatsmine.running.job import Subject, purpose_of

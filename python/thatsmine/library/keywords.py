@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, TypedDict
 
-from thatsmine.auditing.options import Name, Options
 from thatsmine.connection import Connection
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Purpose
 from thatsmine.model.loader import Loader
+from thatsmine.options import Name, Options
 from thatsmine.running.job import Job, Subject
 from thatsmine.running.progress import Watcher
 

@@ -34,11 +34,15 @@ class Voice:
     ) -> Floats:
         return self.model.logits_of_tokens(self.prompts(texts), columns, progress)
 
+    def ids_of(self, pieces: Sequence[bytes]) -> Ints:
+        """The token that displays as each piece, or -1."""
+        id_of = {piece: token for token, piece in enumerate(self.model.vocabulary.pieces)}
+        return np.array([id_of.get(piece, -1) for piece in pieces])
+
     def logits_by_text(
         self, texts: Sequence[str], pieces: Sequence[bytes], progress: Progress | None = None
     ) -> Floats:
         """On the tokens that display as `pieces`, which may come from another vocabulary."""
-        id_of = {piece: token for token, piece in enumerate(self.model.vocabulary.pieces)}
-        ids = np.array([id_of.get(piece, -1) for piece in pieces])
+        ids = self.ids_of(pieces)
         logits = np.where(ids >= 0, self.logits(texts, np.maximum(ids, 0), progress), np.nan)
         return np.where(ids >= 0, filled(logits), ABSENT)

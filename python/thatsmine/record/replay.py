@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from thatsmine.auditing.options import MOST_DRAWS
 from thatsmine.draws import Exchange
+from thatsmine.options import MOST_DRAWS
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import Ledger, Step, UnsoundStep
 from thatsmine.record.chain import Line, read_lines

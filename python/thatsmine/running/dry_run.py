@@ -11,11 +11,11 @@ import numpy as np
 
 from thatsmine.arrays import Floats
 from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.options import USUAL_DRAWS
+from thatsmine.enrolling.recipe import Report
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Purpose
 from thatsmine.identifying.forecast import forecast
-from thatsmine.probes.preparing import Report
+from thatsmine.options import USUAL_DRAWS
 from thatsmine.probes.table import ProbeTable
 from thatsmine.record.entries import Plan
 from thatsmine.running.job import Job

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Self, TypeAlias, Union
 
-from thatsmine.auditing.options import MOST_DRAWS, USUAL_DRAWS, Name, Options
 from thatsmine.connection import Connection
 from thatsmine.errors import InputError
 from thatsmine.methods import PAPER_DRAWS
 from thatsmine.model.loader import Loader
+from thatsmine.options import MOST_DRAWS, USUAL_DRAWS, Name, Options
 
 if TYPE_CHECKING:
     from thatsmine.fingerprint.sealing import Fingerprint, Purpose

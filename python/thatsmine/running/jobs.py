@@ -4,12 +4,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from thatsmine.auditing.options import Name
 from thatsmine.auditing.result import AuditResult
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import file
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.identifying.result import IdentifyResult
+from thatsmine.options import Name
 from thatsmine.running.job import Job
 from thatsmine.running.material import gather, recipe_of, sorted_out
 from thatsmine.running.procedures import AUDIT, IDENTIFY, Procedure, R

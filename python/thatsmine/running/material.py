@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from thatsmine import model as models
-from thatsmine.auditing.options import Name
+from thatsmine.enrolling.lineup import MOST_FILES, prepare_lineup
+from thatsmine.enrolling.preparing import Preparation
+from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import file, shelf
 from thatsmine.fingerprint.sealing import Fingerprint, SealedTable, tables_in_use
 from thatsmine.model import Loader, LogitSource, Rendering
-from thatsmine.probes.lineup import MOST_FILES, prepare_lineup
-from thatsmine.probes.preparing import OpenModel, Preparation, Recipe, Report, served_voice
+from thatsmine.options import Name
 from thatsmine.probes.table import Origin
 from thatsmine.probes.variants import SAMPLE, effective
 from thatsmine.procedure import Widen

@@ -11,12 +11,12 @@ from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.auditing.result import AuditResult
 from thatsmine.auditing.summary import summarize
+from thatsmine.enrolling.lineup import as_candidate
 from thatsmine.fingerprint.sealing import Purpose
 from thatsmine.identifying import planning
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.result import IdentifyResult
 from thatsmine.identifying.summary import summarize as summarize_lineup
-from thatsmine.probes.lineup import as_candidate
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import HostFacts, Ledger, Planner, Widen
 from thatsmine.record.entries import Plan

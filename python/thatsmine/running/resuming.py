@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from thatsmine.auditing.options import Options
+from thatsmine.enrolling.preparing import Preparation
+from thatsmine.enrolling.recipe import Report
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint, SealedTable
-from thatsmine.probes.preparing import Preparation, Report
+from thatsmine.options import Options
 from thatsmine.procedure import Widen
 from thatsmine.record.disclosure import Disclosure, Edition
 from thatsmine.record.entries import Plan

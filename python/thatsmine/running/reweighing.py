@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from thatsmine.arrays import Flags, Floats
+from thatsmine.enrolling.recipe import OpenModel, Report
 from thatsmine.errors import InputError
 from thatsmine.model import LogitSource, Rendering
 from thatsmine.probes.columns import shown_text
-from thatsmine.probes.preparing import OpenModel, Report
 from thatsmine.probes.rounding import ARITHMETIC_ERROR
 from thatsmine.probes.table import ProbeTable
 from thatsmine.probes.tabulating import REFERENCE_COPIES

@@ -9,16 +9,15 @@ from typing import Any
 
 import msgspec
 
-from thatsmine.auditing.options import Name
 from thatsmine.auditing.result import AuditResult
 from thatsmine.errors import InputError, RecordError
 from thatsmine.files import open_regular
 from thatsmine.model import Loader, LogitSource
+from thatsmine.options import Name
 from thatsmine.record.chain import LONGEST_LINE
 from thatsmine.record.disclosure import Disclosure
 from thatsmine.record.entries import Closing, this_software
 from thatsmine.record.journal import RECORD, RESULT
-from thatsmine.record.receipt import Receipt
 from thatsmine.record.replay import Replay, blaming
 from thatsmine.record.transcript import Transcript
 from thatsmine.report.rows import Result
@@ -27,6 +26,7 @@ from thatsmine.running.procedures import AUDIT, IDENTIFY, Procedure
 from thatsmine.running.progress import Reporter, Watcher
 from thatsmine.running.reweighing import check_weights
 from thatsmine.text import printable
+from thatsmine.verdict.receipt import Receipt
 
 # Any release must reach these. Estimates and their wording may improve from one to the next.
 CLAIMS = ("verdict", "plausible", "alpha", "draws", "requests", "model_sha256", "base_url")

@@ -1,8 +1,6 @@
 """The tables of a line-up: one for each file, whose `rounding` is only its arithmetic noise."""
 
-import random
 import re
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,13 +9,13 @@ import numpy as np
 from scipy.special import softmax
 
 from thatsmine.arrays import Floats
+from thatsmine.enrolling import store
+from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.offsets import on_cycles, roughly_without_offsets
-from thatsmine.probes import store
 from thatsmine.probes.columns import echo_mask, filled, shown_text
 from thatsmine.probes.lineup_search import search_lineup
-from thatsmine.probes.preparing import OpenModel, Recipe, Report, served_voice
 from thatsmine.probes.search import Probe
 from thatsmine.probes.table import ProbeTable, Rounding, rounded
 from thatsmine.probes.tabulating import OpenVoice, origin_of
@@ -44,7 +42,7 @@ def prepare_lineup(
     path = store.cache_path(_identities(voices), choices)
     if not recipe.fresh and (stored := store.load(path)):
         return stored
-    rng = random.Random(secrets.randbits(128) if recipe.seed is None else recipe.seed)
+    rng = recipe.generator()
     searching = partial(report, "Searching for probes")
     searching(0)
     probes, pieces = search_lineup(voices, rng, searching, recipe.seconds, recipe.requests)
@@ -91,8 +89,8 @@ def _tabulated(voice: Voice, probes: Sequence[Probe], pieces: Sequence[bytes]) -
     they differ about as much as two builds do.
     """
     model, texts = voice.model, [probe.text for probe in probes]
-    id_of = {piece: token for token, piece in enumerate(model.vocabulary.pieces)}
-    ids = np.array([id_of[piece] for piece in pieces if piece in id_of])
+    ids = voice.ids_of(pieces)
+    ids = ids[ids >= 0]
     together = filled(voice.logits(texts, ids))
     # A host's date is seldom ours, and no token count would show it.
     later = replace(

@@ -11,8 +11,9 @@ from model.tiny import TEMPLATE, write_model
 from thatsmine import InputError, Model
 from thatsmine.cache import cache_folder
 from thatsmine.draws import PREFILL
+from thatsmine.enrolling.preparing import Preparation
+from thatsmine.enrolling.recipe import Recipe
 from thatsmine.model import Rendering
-from thatsmine.probes.preparing import Preparation, Recipe
 from thatsmine.probes.variants import PERSONAS, effective
 
 QUICK = Recipe(seconds=0.01)

@@ -1,49 +1,22 @@
-"""The owner's computing before an audit: search, tabulate, and keep the result for next time."""
+"""The tables of an audit, from the owner's model and its rivals."""
 
 import random
-import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
 
-import msgspec
-
 from thatsmine.arrays import Floats
+from thatsmine.enrolling import store
+from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Fingerprint
-from thatsmine.model import LogitSource, Rendering
-from thatsmine.model.rendering import USUAL
-from thatsmine.probes import store
+from thatsmine.model import LogitSource
 from thatsmine.probes.search import Opinion, Probe, Search
 from thatsmine.probes.table import ProbeTable
 from thatsmine.probes.tabulating import REFERENCE_COPIES, OpenVoice, Tabulator
 from thatsmine.probes.variants import SAMPLE, effective, variants_of
 from thatsmine.probes.voice import Voice
-
-# What llama-server gives a file that has no template.
-CHATML = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-)
-
-Report = Callable[[str, float], object]
-"""Told what is being done, and the share of it that is done."""
-
-OpenModel = Callable[[], AbstractContextManager[LogitSource]]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What decides the probes. Without a seed, a secret one is drawn and its probes are reused."""
-
-    api: str = "chat"
-    rendering: Rendering = USUAL
-    requests: Sequence[str] = ()
-    seed: int | None = None
-    seconds: float | None = None
-    fresh: bool = False
-    cached: bool = True  # if not, no later run can come upon these probes
 
 
 class Preparation:
@@ -73,8 +46,7 @@ class Preparation:
         stored = None if self._recipe.fresh else store.load(self._path)
         if stored and self.adopt(stored):
             return stored
-        seed = self._recipe.seed
-        rng = random.Random(secrets.randbits(128) if seed is None else seed)
+        rng = self._recipe.generator()
         self._probes, tables = [], []
         for index, open_voice in enumerate(self._voices):
             with open_voice() as voice:
@@ -146,14 +118,3 @@ def _opinion(open_voice: OpenVoice) -> Opinion:
             return voice.logits_by_text(texts, pieces)
 
     return ask
-
-
-@contextmanager
-def served_voice(open_model: OpenModel, api: str, rendering: Rendering = USUAL) -> Iterator[Voice]:
-    """The model as llama-server would prompt it, even if it has no template."""
-    with open_model() as model:
-        try:
-            model.prompt(SAMPLE, api, rendering)
-        except InputError:
-            rendering = msgspec.structs.replace(rendering, template=rendering.template or CHATML)
-        yield Voice(model, api, effective(model, api, rendering))

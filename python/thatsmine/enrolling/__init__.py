@@ -1,0 +1,1 @@
+"""From models to a fingerprint: search, tabulate, seal, and keep the result for next time."""
