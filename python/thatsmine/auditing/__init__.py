@@ -1,1 +1,1 @@
-"""One audit, from probes to a verdict."""
+"""Whether a host serves a copy of one model. Nothing here knows of HTTP or llama.cpp."""

@@ -18,9 +18,9 @@ from thatsmine.probes.columns import echo_mask, filled, shown_text
 from thatsmine.probes.lineup_search import search_lineup
 from thatsmine.probes.search import Probe
 from thatsmine.probes.table import ProbeTable, Rounding, rounded
-from thatsmine.probes.tabulating import OpenVoice, origin_of
+from thatsmine.probes.tabulating import origin_of
 from thatsmine.probes.variants import SAMPLE, another_day
-from thatsmine.probes.voice import Voice, framed
+from thatsmine.probes.voice import OpenVoice, Voice, framed
 
 MOST_FILES = 16
 LEAST_NOISE = 0.1  # in nats. Our own F16 arithmetic is nearly exact, but a host's may be bf16.

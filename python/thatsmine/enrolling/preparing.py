@@ -14,9 +14,9 @@ from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.model import LogitSource
 from thatsmine.probes.search import Opinion, Probe, Search
 from thatsmine.probes.table import ProbeTable
-from thatsmine.probes.tabulating import REFERENCE_COPIES, OpenVoice, Tabulator
+from thatsmine.probes.tabulating import REFERENCE_COPIES, Tabulator
 from thatsmine.probes.variants import SAMPLE, effective, variants_of
-from thatsmine.probes.voice import Voice
+from thatsmine.probes.voice import OpenVoice, Voice
 
 
 class Preparation:
@@ -63,7 +63,7 @@ class Preparation:
         return bool(self._probes)
 
     def widened(self, index: int, table: ProbeTable, texts: list[str]) -> ProbeTable:
-        """A `procedure.Widen`, for the tables that `tables` gave."""
+        """A `procedure.Widen`, for the tables that this has made or adopted."""
         with self._voices[index]() as voice:
             return self._tabulator(index, voice).widened(table, texts)
 

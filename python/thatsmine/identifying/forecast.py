@@ -10,10 +10,8 @@ from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.planning import plan
 from thatsmine.identifying.standing import STRANGERS_ERROR
 from thatsmine.probes.table import ProbeTable
-from thatsmine.simulate.understudy import Understudy, rehearse
+from thatsmine.simulate.understudy import MOST_REHEARSED, REHEARSALS, Understudy, rehearse
 
-REHEARSALS = 5
-MOST_DRAWS = 10_000
 HOST_NOISE = 0.8  # a usual host's share of the noise that a file is allowed
 
 
@@ -27,7 +25,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
     draws: int
     input_tokens: int  # at one request a draw
     inseparable: tuple[str, ...]  # the other files that would be kept with it
-    settles: bool  # whether `MOST_DRAWS` would be enough
+    settles: bool  # whether `MOST_REHEARSED` would be enough
 
 
 def forecast(tables: Sequence[ProbeTable], alpha: float) -> list[Forecast]:
@@ -43,7 +41,7 @@ def _forecast(
     for _ in range(REHEARSALS):
         ledger = LineupLedger(tables, alpha)
         hosts = {first: _understudy(tables[first], served, rng) for first in ledger.trials}
-        costs.append(rehearse(ledger, plan(ledger, rng), hosts, MOST_DRAWS))
+        costs.append(rehearse(ledger, plan(ledger, rng), hosts, MOST_REHEARSED))
         for trial in ledger.trials.values():
             kept.update(tables[trial.numbers[file]].origin.name for file in trial.survivors)
     name, cost = served.origin.name, sorted(costs)[REHEARSALS // 2]
@@ -52,7 +50,7 @@ def _forecast(
         draws=cost.draws,
         input_tokens=cost.input_tokens,
         inseparable=tuple(n for n, times in kept.items() if n != name and 2 * times > REHEARSALS),
-        settles=cost.draws < MOST_DRAWS,
+        settles=cost.draws < MOST_REHEARSED,
     )
 
 

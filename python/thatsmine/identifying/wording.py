@@ -1,4 +1,4 @@
-"""Every sentence that explains an identification, for the terminal and for JSON alike."""
+"""Every sentence that explains an identification, for the terminal, JSON and the report alike."""
 
 from collections.abc import Iterator
 

@@ -14,14 +14,13 @@ from scipy.special import softmax
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.probes.columns import likeliest_tokens
-from thatsmine.probes.search import Probe, choose_requests, grown
+from thatsmine.probes.search import SHARPNESS, Probe, choose_requests, grown
 from thatsmine.probes.separation import Separation
-from thatsmine.probes.tabulating import OpenVoice
+from thatsmine.probes.voice import OpenVoice
 
 COLUMNS = 1024  # of each file
 COMPARED_COLUMNS = 64
 DEEPEST = -12.0
-SHARPNESS = 1.25  # hosts usually run cooler than temperature 1
 NOISE = 0.13  # a gap in one logit that is not worth having
 STARTS_PER_FAMILY = 3
 GENERATIONS = 8

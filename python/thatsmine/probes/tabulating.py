@@ -1,7 +1,6 @@
 """Running a model, its coarse copies, its other renderings and any rivals on the probes found."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,14 +11,12 @@ from thatsmine.probes.rounding import measure_roughness, measure_rounding
 from thatsmine.probes.search import Probe
 from thatsmine.probes.table import Origin, ProbeTable, rounded
 from thatsmine.probes.variants import another_day, variants_of
-from thatsmine.probes.voice import Voice, framed
+from thatsmine.probes.voice import OpenVoice, Voice, framed
 
 # Five different ways to round. The search sees only the last, so the rest measure it fairly.
 REFERENCE_COPIES = ("Q4_K_M", "Q4_0", "Q4_1", "Q2_K", "IQ4_NL")
 COLUMNS = 1024
 MOST_ADDED_COLUMNS = 2048
-
-OpenVoice = Callable[[], AbstractContextManager[Voice]]
 
 
 def origin_of(voice: Voice) -> Origin:

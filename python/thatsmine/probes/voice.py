@@ -1,6 +1,7 @@
 """A model together with the way in which probes are put to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,3 +47,7 @@ class Voice:
         ids = self.ids_of(pieces)
         logits = np.where(ids >= 0, self.logits(texts, np.maximum(ids, 0), progress), np.nan)
         return np.where(ids >= 0, filled(logits), ABSENT)
+
+
+OpenVoice = Callable[[], AbstractContextManager[Voice]]
+"""Loads the model for the length of a block, so that several need not be in memory at once."""

@@ -23,11 +23,9 @@ from thatsmine.running.material import expected_among, gather, recipe_of, sealed
 from thatsmine.running.procedures import AUDIT, IDENTIFY
 from thatsmine.running.progress import Reporter, Watcher
 from thatsmine.running.setup import new_plan
-from thatsmine.simulate.understudy import Understudy, rehearse
+from thatsmine.simulate.understudy import MOST_REHEARSED, REHEARSALS, Understudy, rehearse
 
 FORMAT_VERSION = 1
-REHEARSALS = 5
-MOST_REHEARSED = 10_000  # draws; a longer rehearsal would take too long to be of use
 
 
 class Outlook(msgspec.Struct, frozen=True, kw_only=True):

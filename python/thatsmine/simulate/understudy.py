@@ -11,6 +11,9 @@ from thatsmine.procedure import Ledger, Planner
 from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS
 
+REHEARSALS = 5  # of each host
+MOST_REHEARSED = 10_000  # draws; a longer rehearsal would take too long to be of use
+
 
 class Understudy:
     """It samples a row of `logits` as llama-server does by default. `shown` names the columns."""
