@@ -74,7 +74,6 @@ class Learned(msgspec.Struct, frozen=True, kw_only=True):
     usage: bool = False  # the host has counted a prompt's tokens
     thinking: Thinking = "default"  # what requests ask; it never changes once a text is seen
     reasons: bool = False  # the model reasons before it answers, and could not be stopped
-    rate_limited: bool = False
     unasked_draws: int = 0  # served for a request with no prompt, so in no `Exchange`
 
 

@@ -74,7 +74,6 @@ class Sender:
             usage=self._counts_prompts,
             thinking=self.thinking.state,
             reasons=self.thinking.reasons,
-            rate_limited=self.throttle.narrowed,
         )
 
     @property
