@@ -12,8 +12,9 @@ import thatsmine
 model, base_url, served_name = sys.argv[1:]
 
 
-def first_token(prompt: str) -> str | None:
-    messages = [{"role": "user", "content": prompt}]
+def first_token(ask: thatsmine.Ask) -> str | None:
+    messages = [{"role": "system", "content": ask.system}] if ask.system else []
+    messages.append({"role": "user", "content": ask.prompt})
     body = json.dumps({"model": served_name, "messages": messages, "max_tokens": 1}).encode()
     request = Request(f"{base_url}/chat/completions", body, {"Content-Type": "application/json"})
     with urlopen(request, timeout=60) as reply:
@@ -22,6 +23,6 @@ def first_token(prompt: str) -> str | None:
 
 with thatsmine.start_audit(model, base_url, served_name=served_name) as session:
     while asks := session.next_round():
-        drawn = [tuple(first_token(ask.prompt) for _ in range(ask.count)) for ask in asks]
+        drawn = [tuple(first_token(ask) for _ in range(ask.count)) for ask in asks]
         session.feed([thatsmine.Answer(texts) for texts in drawn])
     print(session.result())

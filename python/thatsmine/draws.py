@@ -10,10 +10,14 @@ import msgspec
 
 @dataclass(frozen=True, slots=True)
 class Ask:
-    """`count` independent first tokens for one prompt: a user message, or raw text."""
+    """`count` independent first tokens for one prompt: a user message, or raw text.
+
+    `system` is a system message to send before it. Only the last round of an audit can have one.
+    """
 
     prompt: str
     count: int
+    system: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

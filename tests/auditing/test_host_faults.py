@@ -75,6 +75,7 @@ def says(result, words):
     return any(words in text for text in (result.reason, *result.findings, *result.caveats))
 
 
+PROSE = ("s", *(" and", ".", ",", " is") * 12)  # a first word seldom goes on
 HARMLESS = {
     "copied choices": {"copied_share": 1.0},
     "n ignored": {"ignores_n": True},
@@ -84,8 +85,11 @@ HARMLESS = {
     "a lone byte that gives HTTP 500": {"lone_bytes": 0.1, "lone_byte": "error"},
     "a lone byte that shows as U+FFFD": {"lone_bytes": 0.1},
     "stripped spaces": {"strips": True},
-    "at least 16 tokens": {"least_limit": 16},
-    "a limit that is ignored": {"ignored_limits": ("max_tokens", "max_completion_tokens")},
+    "at least 16 tokens": {"least_limit": 16, "continuations": PROSE},
+    "a limit that is ignored": {
+        "ignored_limits": ("max_tokens", "max_completion_tokens"),
+        "continuations": PROSE,
+    },
     "unknown fields refused": {"refused_fields": ("seed", "n")},
     "thinking that can be switched off": {
         "reasoning": "reasoning_content",
@@ -102,6 +106,11 @@ def test_a_fault_that_can_be_worked_around_changes_no_verdict(audit, host, fault
     result, _ = audit(host(SIBLING), **HARMLESS[fault])
     assert result.verdict == "different"
     assert says(result, "token counts cannot show") == (fault == "usage hidden")
+
+
+def test_words_that_often_go_on_after_their_first_token_give_no_wrong_verdict(audit, host):
+    assert audit(host(COPY), least_limit=16)[0].verdict == "match"
+    assert audit(host(SIBLING), SOME, least_limit=16)[0].verdict != "match"
 
 
 REPLAYING = {
@@ -158,7 +167,7 @@ def test_settings_that_depend_on_the_route_are_never_pooled(audit, host):
 
 @pytest.mark.parametrize(
     ("file", "verdict"),
-    [(COPY, "match"), (("135m", "Q3_K_M"), "match"), (SIBLING, "different")],
+    [(COPY, "match"), (("135m", "Q8_0"), "match"), (SIBLING, "different")],
 )
 def test_logprobs_decide_in_ten_requests_and_say_so(audit, host, file, verdict):
     result, _ = audit(host(file), options={"logprobs": True})

@@ -1,8 +1,13 @@
 """Hosts that put other text around a probe."""
 
+from dataclasses import replace
+
+import msgspec
 import numpy as np
 import pytest
 
+from support import invented
+from support.odd_hosts import Instructed
 from support.rehearsal import Host, like_llama_server, rehearse_audit
 from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.summary import summarize
@@ -29,10 +34,29 @@ def test_a_copy_behind_an_unknown_persona_matches(audit, shows_usage):
     assert audit(COPY, shows_usage, system=PERSONA)[0] is Ending.AGREES
 
 
-def test_a_copy_that_is_given_a_task_is_never_different(audit):
-    ending, result = audit(COPY, max_draws=8000, system=TASK)
-    assert ending.verdict != "different"
-    assert "no known rendering" in result.findings[0]
+@pytest.mark.parametrize("extra_tokens", [0, 1, 9])
+def test_a_copy_that_is_given_a_task_is_never_different(table, weights, extra_tokens):
+    """`TASK` has just as many tokens as the system prompt that it replaces."""
+    rng, tasked = np.random.default_rng(0), weights(*COPY, system=TASK)
+    assert list(map(len, tasked.prompts)) == table.prompt_tokens.tolist()
+    longer = replace(tasked, prompts=[prompt + [-1] * extra_tokens for prompt in tasked.prompts])
+    host = Instructed(longer, like_llama_server(), rng)
+    host.uninstructed = Host(weights(*COPY), like_llama_server(), rng)
+    assert rehearse_audit([table], host, rng).ending.verdict != "different"
+
+
+def test_a_contradiction_is_rechecked_with_the_system_prompt_spelled_out():
+    table = invented.table(0, "owner")
+    table = replace(table, origin=msgspec.structs.replace(table.origin, default_system="Be kind."))
+    rng, honest = np.random.default_rng(0), invented.host(2)
+    assert rehearse_audit([table], honest, rng).ending is Ending.CONTRADICTS
+    instructed = Instructed(honest.weights, like_llama_server(), rng)
+    instructed.uninstructed = invented.host(0)
+    assert rehearse_audit([table], instructed, rng).ending is Ending.OTHER_PROMPT
+
+
+def test_the_templates_own_system_prompt_is_known(table):
+    assert table.origin.default_system.startswith("You are a helpful AI assistant named SmolLM")
 
 
 def test_an_extra_bos_is_reported_and_allowed_for(audit):

@@ -79,7 +79,7 @@ def test_a_rival_is_tabulated_by_the_text_of_each_token(tiny, models):
         ids = [rival.vocabulary.ids_showing(text)[0] for text in ("a", "ab")]
         direct = rival.logits(table.texts[:20], ids)
     assert logits[:20, a] - logits[:20, ab] == pytest.approx(direct @ [1, -1], abs=0.5)
-    with pytest.raises(InputError, match="itself"):
+    with pytest.raises(InputError, match="is the audited model"):
         Preparation(tiny, QUICK, [partial(Model, tiny.path)])
 
 

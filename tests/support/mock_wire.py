@@ -67,7 +67,7 @@ def listing(path, models):
 def prompt_of(body):
     if contents := body.get("contents"):
         return contents[0]["parts"][0]["text"]
-    messages = body.get("messages")
+    messages = [message for message in body.get("messages") or () if message["role"] != "system"]
     return messages[0]["content"] if messages else body.get("prompt") or body.get("input")
 
 

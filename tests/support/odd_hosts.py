@@ -42,3 +42,12 @@ class PooledCache(Host):
             )
             self._pools[probe] = tokens[counts > 0], counts[counts > 0] / self.POOL
         return self._pools[probe]
+
+
+class Instructed(Host):
+    """Adds a system prompt of its own, unless the request has one: then `uninstructed` answers."""
+
+    uninstructed: Host
+
+    def serve(self, ask, count):
+        return (self.uninstructed if ask.system else self).answer(ask.prompt, count)

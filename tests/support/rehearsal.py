@@ -50,7 +50,7 @@ class Host:
     def __init__(self, weights, settings, rng, noise=0.0, shows_usage=True):
         self.draws = 0
         self._probe_of = {text: probe for probe, text in enumerate(weights.texts)}
-        self._weights, self._rng, self._noise = weights, rng, noise
+        self.weights, self._rng, self._noise = weights, rng, noise
         self._shows_usage = shows_usage
         self._sampler = Sampler(settings, weights.pieces)
         self._laws = {}
@@ -59,12 +59,16 @@ class Host:
         """The texts that `probe` can give, and their probabilities."""
         if probe not in self._laws:
             logits = self._noisy_logits(probe)
-            self._laws[probe] = self._sampler.distribution(logits, self._weights.prompts[probe])
+            self._laws[probe] = self._sampler.distribution(logits, self.weights.prompts[probe])
         return self._laws[probe]
 
     def text(self, column):
-        text = self._weights.pieces[column].decode(errors="replace")
+        text = self.weights.pieces[column].decode(errors="replace")
         return text if text and "\N{REPLACEMENT CHARACTER}" not in text else None
+
+    def serve(self, ask, count):
+        """An audit's only system message is the template's own, so it changes nothing here."""
+        return self.answer(ask.prompt, count)
 
     def answer(self, prompt, count, rng=None):
         probe = self._probe_of[prompt]
@@ -73,7 +77,7 @@ class Host:
         drawn = drawn.tolist()
         texts = {column: self.text(column) for column in set(drawn)}
         self.draws += count
-        usage = len(self._weights.prompts[probe]) if self._shows_usage else None
+        usage = len(self.weights.prompts[probe]) if self._shows_usage else None
         return Answer(tuple(map(texts.get, drawn)), usage)
 
     def logprobs(self, prompt, top=20):
@@ -84,7 +88,7 @@ class Host:
         return {text: logprob for text, logprob in texts.items() if text}
 
     def _noisy_logits(self, probe):
-        logits = self._weights.logits[probe]
+        logits = self.weights.logits[probe]
         return logits + self._noise * self._rng.standard_normal(len(logits), np.float32)
 
 
@@ -92,7 +96,7 @@ def rehearse(ledger, planner, host, max_draws=USUAL_DRAWS):
     """Settle each of a planner's steps with the answers of `host`."""
     for step in planner:
         asks = ledger.asks(step)
-        answers = [host.answer(ask.prompt, min(ask.count, max_draws - host.draws)) for ask in asks]
+        answers = [host.serve(ask, min(ask.count, max_draws - host.draws)) for ask in asks]
         ledger.settle(step, answers)
 
 

@@ -10,7 +10,7 @@ from thatsmine.evidence.token_counts import Counted, read_token_counts
 KINSHIP = 0.42  # above this agreement, a host beyond tolerance may still be a copy
 SECOND_LOOKS = 6  # rounds to sharpen an agreement that is near that
 PATIENCE = 1500  # draws before an ending that rests on something other than an e-value
-SILENT_DRAWS = 48
+SILENT_DRAWS = 32
 
 
 def judge(tally: Tally, log_threshold: float, cut_short: bool) -> Ending | None:
@@ -18,12 +18,12 @@ def judge(tally: Tally, log_threshold: float, cut_short: bool) -> Ending | None:
         return _meaning_of_logprobs(tally.logprobs, tally.owner)
     if tally.log_match >= log_threshold:
         return Ending.AGREES
-    if tally.log_different >= log_threshold:
-        ending = _meaning_of_difference(tally)
-    else:
+    if tally.log_different < log_threshold:
         ending = _dead_end(tally, cut_short)
-    if ending and ending.verdict == "different" and host_checks.has_several_backends(tally.replies):
-        return Ending.SEVERAL_BACKENDS
+    elif host_checks.has_several_backends(tally.replies):
+        ending = Ending.SEVERAL_BACKENDS
+    else:
+        ending = _meaning_of_difference(tally)
     return ending or (Ending.OUT_OF_DRAWS if cut_short else None)
 
 
@@ -33,6 +33,10 @@ def _meaning_of_difference(tally: Tally) -> Ending | None:
         counts = {read_token_counts(tally.replies[table]) for table in (0, rival)}
         return Ending.OTHER_PROMPT if counts == {Counted.OTHER_PROMPTS} else Ending.SERVES_RIVAL
     assert tally.contrast
+    if tally.recheck_passed is False:
+        return Ending.OTHER_PROMPT
+    if tally.needs_recheck:
+        return None
     replies, agreement = tally.owner, tally.agreement.estimate
     steady = host_checks.is_steady(replies.rounds, tally.contrast.cells)
     if not steady or host_checks.has_drifted(replies) or host_checks.is_pooled(replies):

@@ -1,20 +1,22 @@
 """Everything that an audit's verdict rests on. It chooses nothing, and never touches a network."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from thatsmine.auditing import judging
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import AuditStep, Match, Measure, Read, Refute
+from thatsmine.auditing.steps import AuditStep, Match, Measure, Read, Recheck, Refute
 from thatsmine.auditing.tally import Tally
-from thatsmine.draws import Answer
+from thatsmine.draws import Answer, Ask
+from thatsmine.evidence.host_checks import is_unchanged
 from thatsmine.evidence.logprobs import read_logprobs
 from thatsmine.evidence.refutation import checked_contrast
 from thatsmine.evidence.token_counts import explaining_variant
 from thatsmine.evidence.witness import build_witness
 from thatsmine.probes.table import ProbeTable
-from thatsmine.procedure import UnsoundStep
+from thatsmine.procedure import Step, UnsoundStep
 from thatsmine.verdict.ledger import BettingLedger
 from thatsmine.verdict.steps import Extend
 
@@ -42,6 +44,13 @@ class AuditLedger(BettingLedger[Ending]):
         panel = step.witness.panel if isinstance(step, Match) else []
         return [(step.table, probe) for probe in dict.fromkeys([*step.probes, *panel])]
 
+    def asks(self, step: Step) -> list[Ask]:
+        asks = super().asks(step)
+        # Logprobs leave no requests for a recheck, so they spell the system prompt out at once.
+        if isinstance(step, Recheck | Read):
+            return [replace(ask, system=self.tables[0].origin.default_system) for ask in asks]
+        return asks
+
     def settle(self, step: AuditStep, answers: Sequence[Answer]) -> None:
         self._check(step, answers)
         tally = self.tally
@@ -51,6 +60,7 @@ class AuditLedger(BettingLedger[Ending]):
             witness = build_witness(replies.table, step.witness)
         elif isinstance(step, Refute):
             contrast = checked_contrast(replies, step.contrast, step.window)
+        earlier = replies.in_order() if isinstance(step, Recheck) else None
         draws = replies.add(step.probes, answers)
         if len(draws.probes) < sum(step.counts):
             self.cut_short, self._open_bets = True, {}
@@ -63,6 +73,8 @@ class AuditLedger(BettingLedger[Ending]):
         elif isinstance(step, Extend):
             tally.contrast, window = self._open_bets.pop(0)
             tally.log_contradiction += tally.contrast.log_payoff(window, draws, step.seed)
+        elif earlier is not None and tally.contrast:
+            tally.recheck_passed = is_unchanged(earlier, draws, tally.contrast.cells)
         elif isinstance(step, Measure):
             self.measured += len(draws.probes)
         replies.settle()

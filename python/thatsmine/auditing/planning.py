@@ -6,7 +6,7 @@ import numpy as np
 
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import Match, Measure, Read, Refute
+from thatsmine.auditing.steps import Match, Measure, Read, Recheck, Refute
 from thatsmine.auditing.tally import DOUBT, PAIRS_BEFORE_DOUBT
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.decoding import fit_decoding
@@ -28,6 +28,7 @@ SCOUTED_FIRST, SCOUTED_LATER, SCOUTED_IN_NEED, SCOUTING_DRAWS = 32, 4, 12, 12
 COMPARED_PROBES = 14
 SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
 GROWTH = 0.4  # each such bet adds about this share to the draws so far
+RECHECKED_DRAWS = 16
 MEASURING_ROUNDS = 4
 DRAWS_BEFORE_WIDENING = 64
 WIDENINGS = 2
@@ -104,6 +105,10 @@ class AuditPlanner:
         ledger, tally = self._ledger, self._tally
         yield from finish_open_bets(self._ledger, self._rng)
         while True:
+            is_enough = tally.log_different >= ledger.log_threshold
+            if tally.contrast and is_enough and tally.needs_recheck:
+                probes = np.unique(tally.contrast.cells.probes).tolist()
+                yield Recheck(probes=probes, counts=[RECHECKED_DRAWS] * len(probes))
             yield from self.bet_on_match()
             if rival := self._likeliest_rival():
                 yield from self._follow_rival(rival)

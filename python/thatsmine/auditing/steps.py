@@ -27,4 +27,11 @@ class Refute(Step, frozen=True):
     contrast: ContrastTerms
 
 
-AuditStep = Scout | Measure | Read | Match | Refute | Extend
+class Recheck(Step, frozen=True):
+    """The last bet's probes again, with the template's own system prompt spelled out.
+
+    That changes nothing, unless the host puts one of its own, of the same length, in its place.
+    """
+
+
+AuditStep = Recheck | Scout | Measure | Read | Match | Refute | Extend

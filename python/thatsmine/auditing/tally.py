@@ -31,6 +31,7 @@ class Tally:
     second_looks: int = 0  # bets on a match since the contradiction was enough
     variant: str | None = None  # the rendering that the host's token counts point to
     logprobs: LogprobFit | None = None
+    recheck_passed: bool | None = None
 
     @classmethod
     def of(cls, tables: Sequence[ProbeTable]) -> Self:
@@ -53,6 +54,15 @@ class Tally:
         """Whether to allow for a rendering that is not ours. Equal counts do not rule one out."""
         unexplained = read_token_counts(self.owner) is Counted.OTHER_PROMPTS
         return not self.variant and (unexplained or self.is_faltering(0))
+
+    @property
+    def needs_recheck(self) -> bool:
+        """Whether equal token counts could hide a system prompt that has replaced ours."""
+        table = self.owner.table
+        keeps_system = abs(table.variant_tokens.get(self.variant or "", 0)) <= 1
+        replaceable = bool(table.origin.default_system) and keeps_system
+        counted = read_token_counts(self.owner)
+        return self.recheck_passed is None and replaceable and counted is Counted.OUR_PROMPTS
 
     def is_faltering(self, table: int) -> bool:
         """Whether the bets on a match with that table's model have had time, and lost."""

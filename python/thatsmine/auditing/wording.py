@@ -50,8 +50,8 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
         _SAMPLE_INSTEAD,
     ),
     Ending.OTHER_PROMPT: (
-        "The replies do not fit this model, but the host's token counts show text that we did not "
-        "send. A copy behind another system prompt or chat template could reply like that.",
+        "The replies do not fit this model, but the host adds text that we did not send. "
+        "A copy behind another system prompt or chat template could reply like that.",
         f"If you know that text, give it with --system-prompt or --chat-template. {TRY_RAW_TEXT}",
     ),
     Ending.CLOSE_BUT_BEYOND: (

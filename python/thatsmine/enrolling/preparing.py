@@ -36,7 +36,12 @@ class Preparation:
         self._probes: list[list[Probe]] = []
         self._path = store.cache_path(
             [self._identity(index) for index in range(len(self._voices))],
-            [recipe.api, list(recipe.requests), recipe.seed, recipe.seconds],
+            [
+                recipe.api,
+                list(recipe.requests),
+                recipe.seed,
+                recipe.seconds and float(recipe.seconds),
+            ],
         )
 
     def tables(self) -> list[ProbeTable]:

@@ -15,6 +15,7 @@ from thatsmine.offsets import on_cycles
 from thatsmine.probes.table import ProbeTable
 
 NO_TEXT = 0  # the symbol of a draw that showed no single token
+UNFINISHED = 0.05  # the share of a token's draws that may have been a longer, unknown token's
 MOST_SYMBOLS = 2**31 - 1
 
 
@@ -85,7 +86,7 @@ class Replies:
         self.longer = False  # whether first tokens have been read off longer replies
         self._symbols = _Symbols()
         self.texts = self._symbols.texts  # by symbol
-        self._unfinished: set[str] = set()  # read off a longer reply in the middle of a word
+        self._unfinished: Counter[str] = Counter()  # read off longer replies in mid-word
         self._counts = _core.Counts(len(table.texts), MOST_SYMBOLS)
         self._cells: Cells | None = None
         self._keeps_spaces = False
@@ -152,7 +153,9 @@ class Replies:
     def lawful_cells(self) -> Cells:
         """Where a copy's log-odds must be linear in its logits, whatever its settings."""
         cells = self.cells()
-        unfinished = [self._symbols[text] for text in self._unfinished]
+        given = np.bincount(cells.symbols, cells.counts, len(self.texts))
+        counted = ((self._symbols[text], count) for text, count in self._unfinished.items())
+        unfinished = [symbol for symbol, count in counted if count > UNFINISHED * given[symbol]]
         cells = cells.where((cells.columns != UNSCORED) & ~np.isin(cells.symbols, unfinished))
         return cells.where(~self._reader.unlawful[cells.probes, cells.columns])
 
@@ -164,7 +167,7 @@ class Replies:
         if answer.longer:
             self.longer = True
             read = {text: self._reader.beginning(text) for text in texts if text}
-            self._unfinished.update(first for first, goes_on in read.values() if goes_on)
+            self._unfinished.update(read[text][0] for text in texts if text and read[text][1])
             texts = [read[text][0] if text else None for text in texts]
         return texts
 

@@ -23,7 +23,7 @@ def rounded(logits: Floats) -> Floats:
     return (np.round(logits * STEPS_PER_NAT) / STEPS_PER_NAT).astype(np.float32)
 
 
-class Origin(msgspec.Struct, frozen=True, kw_only=True):
+class Origin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The model that a table was computed from, and how."""
 
     name: str
@@ -32,6 +32,7 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     file_type: str  # such as F16
     rendering: Rendering
     computation: Computation
+    default_system: str | None = None  # the system prompt that the template itself adds
 
 
 class Rounding(msgspec.Struct, frozen=True):

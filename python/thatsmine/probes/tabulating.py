@@ -10,7 +10,7 @@ from thatsmine.probes.columns import echo_mask, filled, likeliest_tokens, shown_
 from thatsmine.probes.rounding import measure_roughness, measure_rounding
 from thatsmine.probes.search import Probe
 from thatsmine.probes.table import Origin, ProbeTable, rounded
-from thatsmine.probes.variants import another_day, variants_of
+from thatsmine.probes.variants import another_day, default_system, variants_of
 from thatsmine.probes.voice import OpenVoice, Voice, framed
 
 # Five different ways to round. The search sees only the last, so the rest measure it fairly.
@@ -28,6 +28,7 @@ def origin_of(voice: Voice) -> Origin:
         file_type=model.file_type,
         rendering=voice.rendering,
         computation=model.computation,
+        default_system=default_system(model, voice.api, voice.rendering),
     )
 
 

@@ -11,6 +11,7 @@ from thatsmine.errors import InputError
 from thatsmine.model import LogitSource, Rendering
 
 SAMPLE = "Hello."
+MARK = "5082617394"
 # Stand-ins for the short system prompts that hosts add, and do not disclose.
 PERSONAS = {
     "a plain persona": "You are a helpful assistant.",
@@ -62,6 +63,20 @@ def variants_of(model: LogitSource, api: str, rendering: Rendering) -> dict[str,
             seen.append(tokens)
             found[name] = Variant(other, len(tokens) - len(seen[0]) if name in known else None)
     return found
+
+
+def default_system(model: LogitSource, api: str, rendering: Rendering) -> str | None:
+    """The system message that gives the very prompt which the template makes without one."""
+    ours, marked = (_prompt(model, api, replace(rendering, system=text)) for text in (None, MARK))
+    if rendering.system is not None or not ours or not marked:
+        return None
+    own, other = (b"".join(model.vocabulary.pieces[t] for t in tokens) for tokens in (ours, marked))
+    before, _, after = other.partition(MARK.encode())
+    text = own.removeprefix(before).removesuffix(after).decode(errors="replace")
+    is_same = (
+        text and ours != marked and _prompt(model, api, replace(rendering, system=text)) == ours
+    )
+    return text if is_same else None
 
 
 def _starts_to_think(model: LogitSource, prompt: list[int]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Generic, Self
 
@@ -23,7 +24,7 @@ class Session(Generic[R]):
     """Made by `start_audit` or `start_identify`. It sends nothing. Use it in a `with` block.
 
         while asks := session.next_round():
-            session.feed([Answer(draw(ask.prompt, ask.count)) for ask in asks])
+            session.feed([Answer(draw(ask)) for ask in asks])
         result = session.result()
 
     The error bounds need every draw to be new, and to be reported whatever it shows.
@@ -125,7 +126,7 @@ class Session(Generic[R]):
         asks, left = [], self._max_draws - course.draws
         for ask in course.asks:
             if left > 0:
-                asks.append(Ask(ask.prompt, min(ask.count, left)))
+                asks.append(replace(ask, count=min(ask.count, left)))
             left -= ask.count
         return asks
 

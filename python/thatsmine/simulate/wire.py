@@ -50,6 +50,9 @@ class Request(msgspec.Struct, kw_only=True):
         """What the user wrote."""
         raise NotImplementedError
 
+    def system(self) -> str | None:
+        return None
+
     def content(self, text: str) -> Json:
         """The fields of a choice that carry `text`."""
         raise NotImplementedError
@@ -94,6 +97,11 @@ class Message(msgspec.Struct):
     role: str
     content: str | list[TextPart]
 
+    @property
+    def text(self) -> str:
+        content = self.content
+        return content if isinstance(content, str) else "\n".join(part.text for part in content)
+
 
 class ChatRequest(Request):
     api = "chat"
@@ -104,10 +112,12 @@ class ChatRequest(Request):
     messages: list[Message]
 
     def text(self) -> str:
-        if [message.role for message in self.messages] != ["user"]:
-            raise InputError("This host takes exactly one message, with the role 'user'.")
-        content = self.messages[0].content
-        return content if isinstance(content, str) else "\n".join(part.text for part in content)
+        if [message.role for message in self.messages] not in (["user"], ["system", "user"]):
+            raise InputError("This host takes one 'user' message, after at most one 'system'.")
+        return self.messages[-1].text
+
+    def system(self) -> str | None:
+        return self.messages[0].text if len(self.messages) > 1 else None
 
     def content(self, text: str) -> Json:
         return {"delta" if self.stream else "message": {"role": "assistant", "content": text}}

@@ -11,7 +11,7 @@ from thatsmine.suspect.reading import Reader, Reply, Unusable, texts_and_causes
 
 def mismatch(connection: Connection, ask: Ask, exchange: Exchange) -> str | None:
     """What is wrong with an exchange, as a clause that begins with "its", or None."""
-    if not _holds_prompt(connection, exchange.request, ask.prompt):
+    if not _holds_prompt(connection, exchange.request, ask):
         return "its request does not hold the prompt that was to be asked"
     slots = exchange.slots
     if len(set(slots)) < len(slots) or not all(0 <= slot < ask.count for slot in slots):
@@ -34,12 +34,13 @@ def mismatch(connection: Connection, ask: Ask, exchange: Exchange) -> str | None
     return wrong and f"its {wrong} not what its reply shows"
 
 
-def _holds_prompt(connection: Connection, request: str, prompt: str) -> bool:
+def _holds_prompt(connection: Connection, request: str, ask: Ask) -> bool:
     try:
         sent = msgspec.json.decode(request, type=dict)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return False
-    forms = (DIALECTS[connection.api].prompt_fields(prompt, prefill) for prefill in (False, True))
+    dialect = DIALECTS[connection.api]
+    forms = (dialect.message_fields(ask.prompt, prefill, ask.system) for prefill in (False, True))
     return any(all(sent.get(name) == value for name, value in form.items()) for form in forms)
 
 

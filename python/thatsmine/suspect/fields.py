@@ -78,11 +78,11 @@ class Fields:
         }
         return [sentence for sentence, holds in sentences.items() if holds]
 
-    def encode(self, prompt: str, n: int) -> bytes:
+    def encode(self, prompt: str, n: int, system: str | None) -> bytes:
         # A fresh seed overrides a fixed one on the server, and defeats caches of whole requests.
         # It is random because servers seed choice i with seed + i.
         request = Request(self.style, prompt, n, self._random.getrandbits(31))
-        body = self._dialect.prompt_fields(prompt, self._thinking.state == "prefilled")
+        body = self._dialect.message_fields(prompt, self._thinking.state == "prefilled", system)
         body |= self._dialect.other_fields(request)
         if self._added or self._thinking.fields:
             body = _merged(_merged(body, self._thinking.fields), self._added)

@@ -130,10 +130,10 @@ class Round:
 
     async def _attempt(self, job: _Job) -> tuple[_Job, Failure] | None:
         """Send one request, and return whatever of the job is to be retried after a wait."""
-        prompt = self._asks[job.ask].prompt
+        prompt, system = self._asks[job.ask].prompt, self._asks[job.ask].system
         plan = self._sender.plan(prompt, len(job.slots), can_waste=self._spare > 0)
         job = self._keep(job, plan.used)
-        attempt = Attempt(prompt, plan, prompt in self._failing)
+        attempt = Attempt(prompt, plan, prompt in self._failing, system)
         self._owed += plan.n - plan.used
         try:
             await self._sender.send(attempt)
@@ -152,7 +152,7 @@ class Round:
         self._owed -= len(outcomes)
         if len(outcomes) < len(job.slots):
             self._jobs.put_nowait(_Job(job.ask, job.slots[len(outcomes) :]))
-        if failure:
+        if failure and system is None:  # a host may refuse system messages, and still work
             self._note_loss(prompt, failure)
         elif outcomes and self._failing:
             self._failing.discard(prompt)

@@ -25,6 +25,7 @@ class Attempt:
     prompt: str
     plan: Plan
     known_to_fail: bool  # this prompt, so that its failure says nothing about the host
+    system: str | None = None
     request: str = ""
     status: int | None = None
     body: str = ""
@@ -89,7 +90,7 @@ class Sender:
     async def send(self, attempt: Attempt) -> None:
         """Make the planned request, from inside the throttle, and fill the attempt in."""
         version, longer, sent_at = self._fields.version, self._fields.longer, time.monotonic()
-        body = self._fields.encode(attempt.prompt, attempt.plan.n)
+        body = self._fields.encode(attempt.prompt, attempt.plan.n, attempt.system)
         attempt.request = self.address.redactor.hide(body.decode())
         until = FirstChunk(self._dialect).feed if self._fields.style.stream else None
         self.requests += 1

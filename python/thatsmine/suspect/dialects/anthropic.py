@@ -77,6 +77,9 @@ class Anthropic(Dialect):
     def prompt_fields(self, prompt: str, prefill: bool) -> Json:
         return {"messages": conversation(prompt, prefill)}
 
+    def with_system(self, fields: Json, system: str) -> Json:
+        return fields | {"system": system}
+
     def other_fields(self, request: Request) -> Json:
         style = request.style
         fields: Json = {"model": style.model, "max_tokens": style.limit}

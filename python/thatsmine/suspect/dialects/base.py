@@ -104,6 +104,14 @@ class Dialect(ABC):
     def prompt_fields(self, prompt: str, prefill: bool) -> Json:
         """The fields of a request that hold its prompt."""
 
+    def with_system(self, fields: Json, system: str) -> Json:
+        """`prompt_fields`, with a system message before the prompt."""
+        return {"messages": [{"role": "system", "content": system}, *fields["messages"]]}
+
+    def message_fields(self, prompt: str, prefill: bool, system: str | None) -> Json:
+        fields = self.prompt_fields(prompt, prefill)
+        return fields if system is None else self.with_system(fields, system)
+
     @abstractmethod
     def other_fields(self, request: Request) -> Json: ...
 

@@ -101,6 +101,9 @@ class Gemini(Dialect):
     def prompt_fields(self, prompt: str, prefill: bool) -> Json:
         return {"contents": [{"role": "user", "parts": [{"text": prompt}]}]}
 
+    def with_system(self, fields: Json, system: str) -> Json:
+        return fields | {"systemInstruction": {"parts": [{"text": system}]}}
+
     def other_fields(self, request: Request) -> Json:
         style = request.style
         settings: Json = {"maxOutputTokens": style.limit}

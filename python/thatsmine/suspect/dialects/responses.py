@@ -70,6 +70,9 @@ class Responses(Dialect):
     def prompt_fields(self, prompt: str, prefill: bool) -> Json:
         return {"input": prompt}
 
+    def with_system(self, fields: Json, system: str) -> Json:
+        return fields | {"instructions": system}
+
     def other_fields(self, request: Request) -> Json:
         style = request.style
         fields: Json = {"model": style.model, "max_output_tokens": style.limit}
