@@ -63,7 +63,7 @@ def hosting(model, **quirks):
         yield mock
 
 
-def tiny_model(path, seed):
+def tiny_model(path, seed, more_words=()):
     """A GGUF file that answers with a few words, each prompt in its own way."""
 
     def redraw(tensors):
@@ -75,7 +75,8 @@ def tiny_model(path, seed):
                 tensors[name] = rng.normal(0, scale * tensor.shape[-1] ** -0.5, tensor.shape)
         tensors["output.weight"][: len(tiny.TOKENS)] = 0
 
-    return tiny.write_model(path, tokens=tiny.TOKENS + _WORDS, change_tensors=redraw)
+    words = _WORDS + [(word, gguf.TokenType.NORMAL) for word in more_words]
+    return tiny.write_model(path, tokens=tiny.TOKENS + words, change_tensors=redraw)
 
 
 @cache
