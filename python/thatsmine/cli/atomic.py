@@ -8,7 +8,7 @@ import click
 FORMAT_VERSION = 1
 
 
-@click.command()
+@click.command(short_help="List a model's atomic tokens.")
 @click.argument("model")
 @click.option(
     "--whole-characters", is_flag=True, help="Leave out tokens that show only part of a character."

@@ -15,7 +15,10 @@ from thatsmine.options import Options
 from thatsmine.running.job import Job
 
 
-@click.command(context_settings={"show_default": True})
+@click.command(
+    short_help="Find out whether an endpoint serves your model.",
+    context_settings={"show_default": True},
+)
 @click.argument("model", required=False)
 @endpoint_options
 @rival_option

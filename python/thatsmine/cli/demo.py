@@ -5,7 +5,7 @@ import click
 from thatsmine.errors import ThatsmineError
 
 
-@click.command()
+@click.command(short_help="Watch two audits, with nothing to set up.")
 def demo() -> None:
     """Audit two local hosts with secret settings: a quantized copy, and another model.
 

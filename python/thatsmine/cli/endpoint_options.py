@@ -11,6 +11,7 @@ import click
 from thatsmine.connection import Connection
 from thatsmine.errors import InputError
 from thatsmine.methods import FIRST_TOKEN_WAYS, PROMPT_KINDS
+from thatsmine.options import USUAL_DRAWS
 
 _OPTIONS = (
     click.option(
@@ -52,7 +53,11 @@ _OPTIONS = (
         is_flag=True,
         help="Use the host's log-probabilities: few requests, but a host can forge them.",
     ),
-    click.option("--max-draws", type=int, help="The most first tokens to ask for."),
+    click.option(
+        "--max-draws",
+        type=int,
+        help=f"The most first tokens to ask for.  [default: {USUAL_DRAWS:,}]",
+    ),
     click.option("--max-requests", type=int, help="The most requests to send, retries included."),
     click.option(
         "--concurrency", default=Connection.concurrency, help="The most requests in flight."

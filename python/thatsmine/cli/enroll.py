@@ -25,7 +25,10 @@ from thatsmine.text import printable
 FORMAT_VERSION = 1
 
 
-@click.command(context_settings={"show_default": True})
+@click.command(
+    short_help="Write a fingerprint, which stands in for the weights.",
+    context_settings={"show_default": True},
+)
 @click.argument("models", nargs=-1, required=True, metavar="MODEL...")
 @click.option(
     "-o", "--out", "path", type=PATH, required=True, metavar="FILE", help="The new file to write."

@@ -110,7 +110,7 @@ def search_options(command: F) -> F:
         click.option(
             "--search-seconds",
             type=float,
-            help="The time to give the search.  [default: 50, or more for a slow model]",
+            help="The time to give the search.  [default: about a minute; more for a slow model]",
         ),
     )(command)
 
