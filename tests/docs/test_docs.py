@@ -104,6 +104,6 @@ def test_python_runs(source, readers_folder, monkeypatch):
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     code = compile(source.replace(EXAMPLE_URL, url), "example", "exec", flags)
     # What a page takes as given: its first import, and the reader's own transport.
-    given = {"thatsmine": thatsmine, "first_tokens": lambda prompt, count: ("za",) * count}
+    given = {"thatsmine": thatsmine, "first_tokens": lambda ask: ("za",) * ask.count}
     if inspect.iscoroutine(running := eval(code, given)):
         asyncio.run(running)
