@@ -14,7 +14,7 @@ def _named_rows(context: click.Context, option: click.Parameter, names: str) -> 
     return [row for row in ROWS.values() if row.name in chosen]
 
 
-@click.command()
+@click.command(short_help="Time this machine beside the baselines.")
 @click.argument("model")
 @click.option(
     "--rows",
