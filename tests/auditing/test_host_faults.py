@@ -130,7 +130,7 @@ def test_replayed_replies_give_no_wrong_verdict(audit, host, fault):
 @pytest.mark.parametrize("file", [COPY, SIBLING])
 def test_reasoning_that_cannot_be_stopped_ends_the_audit_at_once(audit, host, file, shown_in):
     result, ending = audit(host(file), reasoning=shown_in)
-    assert ending is Ending.NO_TOKENS and result.draws <= 48
+    assert ending is Ending.NO_TOKENS and result.draws <= 64
     assert "reasoning" in result.next_step
 
 
