@@ -8,7 +8,7 @@ from thatsmine.arrays import Flags, Floats
 from thatsmine.enrolling.recipe import OpenModel, Report
 from thatsmine.errors import InputError
 from thatsmine.model import LogitSource, Rendering
-from thatsmine.probes.columns import shown_text
+from thatsmine.probes.columns import BELOW_KNOWN, shown_text
 from thatsmine.probes.rounding import ARITHMETIC_ERROR
 from thatsmine.probes.table import ProbeTable
 from thatsmine.probes.tabulating import REFERENCE_COPIES
@@ -57,7 +57,11 @@ def _faults(edition: Edition, model: LogitSource, report: Report) -> Iterator[st
     for name, source, rendering, stated in _layers(model, table):
         report(f"Computing {name}", 0)
         found = source.logits_of_tokens(_prompts(source, table, probes, rendering), ids)
-        errors = _errors(stated[probes], found, table.in_prompt[probes])
+        rows, marked = stated[probes], table.in_prompt[probes]
+        if origin.computation.known_logits:
+            # A guess in the model's own logits must be marked, or a contradiction could rest on it.
+            rows = _without_guesses(rows, found, marked | (stated is not table.owner))
+        errors = _errors(rows, found, marked)
         allowed = noise if source is model else COARSE_COPY * noise
         if not (np.sqrt(np.mean(errors**2)) <= allowed and errors.max() <= ROUGH_PROBE * allowed):
             yield f"is off by {errors.max():.2f} nats in {name}, at probe {probes[errors.argmax()]}"
@@ -82,6 +86,14 @@ def _prompts(
     model: LogitSource, table: ProbeTable, probes: list[int], rendering: Rendering
 ) -> list[list[int]]:
     return [model.prompt(table.texts[probe], table.api, rendering) for probe in probes]
+
+
+def _without_guesses(stated: Floats, found: Floats, may_be_guessed: Flags) -> Floats:
+    """A server gives only its likeliest tokens. A guess at another says only that it is rarer."""
+    lowest = stated.min(axis=1, keepdims=True)
+    guessed = may_be_guessed & (stated == lowest) & (lowest <= -BELOW_KNOWN)
+    found = found - np.nanmax(found, axis=1, keepdims=True)
+    return np.where(guessed, np.fmin(found, lowest + BELOW_KNOWN), stated)
 
 
 def _errors(stated: Floats, found: Floats, ignored: Flags) -> Floats:
