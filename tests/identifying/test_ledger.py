@@ -3,14 +3,15 @@
 import math
 from dataclasses import replace
 from functools import cache
-from itertools import count
+from itertools import count, takewhile
 
 import msgspec
 import numpy as np
 import pytest
 
 from support import invented
-from support.rehearsal import SETTINGS, Host, Weights, rehearse
+from support.odd_hosts import Instructed
+from support.rehearsal import SETTINGS, Host, Weights, like_llama_server, rehearse
 from thatsmine.draws import Answer
 from thatsmine.enrolling.lineup import as_candidate
 from thatsmine.identifying import standing
@@ -19,8 +20,9 @@ from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.outcome import Ending
 from thatsmine.identifying.planning import plan
 from thatsmine.identifying.steps import LineupStep, Refute
-from thatsmine.procedure import UnsoundStep
-from thatsmine.verdict.steps import Scout
+from thatsmine.identifying.summary import summarize
+from thatsmine.procedure import HostFacts, UnsoundStep
+from thatsmine.verdict.steps import Recheck, Scout
 
 NOISE = 0.1
 
@@ -154,11 +156,56 @@ def test_a_run_that_is_cut_short_settles_nothing(identify, limit):
     assert "exact" in result.plausible
 
 
+def test_a_few_equal_replies_do_not_make_a_host_constant(identify):
+    host = changed(invented.host(0), lambda p, n, honest: Answer(("w1",) * n))
+    assert identify(LINEUP, host, max_draws=4).ending is Ending.OUT_OF_DRAWS
+
+
 def test_an_unexplained_system_prompt_rules_nothing_out(identify):
     tables = [replace(table, prompt_tokens=table.prompt_tokens + 20) for table in LINEUP]
     host = changed(invented.host(1), lambda p, n, honest: Answer(honest(p, n).texts, 30))
     result = identify(tables, host)
     assert (result.ending, len(result.plausible)) == (Ending.OTHER_PROMPT, 3)
+
+
+INSTRUCTABLE = [
+    replace(table, origin=msgspec.structs.replace(table.origin, default_system="Be kind."))
+    for table in LINEUP
+]
+
+
+def instructed(error, uninstructed_error):
+    weights = invented.host(0, error).weights
+    host = Instructed(weights, like_llama_server(), np.random.default_rng(0))
+    host.uninstructed = invented.host(0, uninstructed_error)
+    return host
+
+
+def test_a_system_prompt_replaced_by_one_as_long_rules_nothing_out(identify):
+    assert identify(LINEUP, instructed(0.35, 0)).ending is Ending.NONE
+    result = identify(INSTRUCTABLE, instructed(0.35, 0))
+    assert (result.ending, len(result.plausible)) == (Ending.OTHER_PROMPT, 3)
+
+
+def test_only_a_run_that_keeps_no_file_is_rechecked(identify):
+    listed, unlisted = instructed(0, 0), instructed(0.35, 0.35)
+    assert identify(INSTRUCTABLE, listed).plausible == ("exact",)
+    assert identify(INSTRUCTABLE, unlisted).ending is Ending.NONE
+    assert listed.uninstructed.draws == 0 < unlisted.uninstructed.draws
+
+
+def test_a_recheck_cannot_be_skipped_thinned_or_cut_short():
+    host, ledger = invented.host(2), LineupLedger(INSTRUCTABLE, 0.001)
+    steps = plan(ledger, np.random.default_rng(0))
+    rehearse(ledger, takewhile(lambda step: not isinstance(step, Recheck), steps), host)
+    due = ledger.recheck_due()
+    assert {ask.system for ask in ledger.asks(due)} == {"Be kind."}
+    for forged in (Scout(probes=[], counts=[]), Recheck(probes=[], counts=[])):
+        with pytest.raises(UnsoundStep, match="recheck"):
+            ledger.settle(forged, [])
+    rehearse(ledger, [due], host, host.draws + 20)
+    result = summarize(ledger, HostFacts(draws=host.draws, requests=host.draws))
+    assert (result.ending, len(result.plausible)) == (Ending.UNCHECKED, 3)
 
 
 def test_only_the_served_file_explains_the_token_counts_of_another(identify):

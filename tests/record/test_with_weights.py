@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import thatsmine
+from model.tiny import TEMPLATE
 from support.runs import QUICK, command, entries, serving, tiny_fingerprint, tiny_model
+from support.servers import llama_server
 from thatsmine import RecordError
 from thatsmine.fingerprint.sealing import Fingerprint
 
@@ -57,6 +59,19 @@ def test_the_weights_expose_a_false_fingerprint(model, url, tmp_path_factory, fi
         thatsmine.verify(folder, weights=[model])
 
 
+def test_the_weights_bear_out_a_server_that_gave_few_logits(model, url):
+    with llama_server(model.path) as own:
+        fingerprint = thatsmine.enroll(model.path, logits_url=own, logits_top=20, **QUICK)
+    result = thatsmine.audit(fingerprint, url, max_draws=64)
+    assert thatsmine.verify(result.record.folder, weights=[model]) == result
+
+    [table] = fingerprint.tables
+    false = dataclasses.replace(table, owner=np.roll(table.owner, 1, axis=0))
+    folder = thatsmine.audit(Fingerprint.of("audit", [false]), url, max_draws=64).record.folder
+    with pytest.raises(RecordError, match="is off by"):
+        thatsmine.verify(folder, weights=[model])
+
+
 def test_a_widened_table_is_recorded_resumed_and_outside_the_hash(model, tmp_path, monkeypatch):
     monkeypatch.setattr("thatsmine.probes.tabulating.COLUMNS", 3)
     path, options = tmp_path / "record.jsonl", {"seed": 2, **QUICK}  # a search of its own
@@ -74,6 +89,25 @@ def test_a_widened_table_is_recorded_resumed_and_outside_the_hash(model, tmp_pat
             resumed = thatsmine.audit(model, url, resume=tmp_path, **options)
             assert "table" in dict(entries(tmp_path))
             assert thatsmine.verify(tmp_path) == resumed
+
+
+def test_a_recheck_is_served_recorded_and_resumed(tmp_path):
+    def instructed(name, seed, system):
+        default = f"{{% if messages[0].role != 'system' %}}[system]{system}{{% endif %}}"
+        template = TEMPLATE.replace("{% for", default + "{% for")
+        return tiny_model(tmp_path / name, seed, template=template)
+
+    files = [instructed(f"{seed}.gguf", seed, "Be kind.") for seed in (1, 2)]
+    lineup, out = thatsmine.enroll(files, threads=1, seed=1, **QUICK), tmp_path / "record"
+    with serving(instructed("served.gguf", 1, "Go nuts!")) as url:
+        result = thatsmine.identify(lineup, url, out=out)
+        assert result.ending.value == "other prompt" and thatsmine.verify(out) == result
+
+        place = [entry.get("step") for _, entry in entries(out)].index("recheck")
+        path = out / "record.jsonl"
+        path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[: place + 3]))
+        resumed = thatsmine.identify(lineup, url, resume=out)
+    assert resumed.ending is result.ending and thatsmine.verify(out) == resumed
 
 
 def test_the_requests_of_the_papers_methods_are_recorded(weights, url, tmp_path):

@@ -63,7 +63,7 @@ def hosting(model, **quirks):
         yield mock
 
 
-def tiny_model(path, seed, more_words=()):
+def tiny_model(path, seed, more_words=(), template=tiny.TEMPLATE):
     """A GGUF file that answers with a few words, each prompt in its own way."""
 
     def redraw(tensors):
@@ -76,7 +76,8 @@ def tiny_model(path, seed, more_words=()):
         tensors["output.weight"][: len(tiny.TOKENS)] = 0
 
     words = _WORDS + [(word, gguf.TokenType.NORMAL) for word in more_words]
-    return tiny.write_model(path, tokens=tiny.TOKENS + words, change_tensors=redraw)
+    tokens = tiny.TOKENS + words
+    return tiny.write_model(path, tokens=tokens, template=template, change_tensors=redraw)
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 
 from thatsmine.auditing import judging
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import AuditStep, Match, Measure, Read, Recheck, Refute
+from thatsmine.auditing.steps import AuditStep, Match, Measure, Read, Refute
 from thatsmine.auditing.tally import Tally
 from thatsmine.draws import Answer, Ask
 from thatsmine.evidence.host_checks import is_unchanged
@@ -18,7 +18,7 @@ from thatsmine.evidence.witness import build_witness
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import Step, UnsoundStep
 from thatsmine.verdict.ledger import BettingLedger
-from thatsmine.verdict.steps import Extend
+from thatsmine.verdict.steps import Extend, Recheck
 
 
 class AuditLedger(BettingLedger[Ending]):

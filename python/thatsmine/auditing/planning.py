@@ -6,7 +6,7 @@ import numpy as np
 
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import Match, Measure, Read, Recheck, Refute
+from thatsmine.auditing.steps import Match, Measure, Read, Refute
 from thatsmine.auditing.tally import DOUBT, PAIRS_BEFORE_DOUBT
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.decoding import fit_decoding
@@ -21,7 +21,7 @@ from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.evidence.witness import build_witness, choose_witness
 from thatsmine.procedure import Planner, Widen
 from thatsmine.verdict.planning import finish_open_bets, poisson_draws
-from thatsmine.verdict.steps import Scout
+from thatsmine.verdict.steps import Recheck, Scout
 
 FEWEST_PAIRS = 8  # in a round of bets on a match
 SCOUTED_FIRST, SCOUTED_LATER, SCOUTED_IN_NEED, SCOUTING_DRAWS = 32, 4, 12, 12

@@ -3,7 +3,7 @@
 from thatsmine.evidence.refutation import ContrastTerms
 from thatsmine.evidence.witness import WitnessTerms
 from thatsmine.procedure import Step
-from thatsmine.verdict.steps import Extend, Scout
+from thatsmine.verdict.steps import Extend, Recheck, Scout
 
 
 class Measure(Step, frozen=True):
@@ -25,13 +25,6 @@ class Refute(Step, frozen=True):
 
     window: float
     contrast: ContrastTerms
-
-
-class Recheck(Step, frozen=True):
-    """The last bet's probes again, with the template's own system prompt spelled out.
-
-    That changes nothing, unless the host puts one of its own, of the same length, in its place.
-    """
 
 
 AuditStep = Recheck | Scout | Measure | Read | Match | Refute | Extend

@@ -13,6 +13,7 @@ from thatsmine.identifying.trial import Trial
 
 PATIENCE = 500  # draws of each trial before a host is given up on as constant or prompted
 LONG_RUN = 2000  # and before it is given up on as unsteady
+FEWEST_DRAWS = 100  # fewer can agree by chance, and come before any bet
 FEWEST_COUNTS = 3  # in a cell, for its rounds to be compared
 
 
@@ -22,6 +23,8 @@ def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
         return Ending.NO_TOKENS
     if host_checks.has_several_backends(readings):
         return Ending.SEVERAL_BACKENDS
+    if any(trial.recheck_passed is False for trial in trials):
+        return Ending.OTHER_PROMPT
     if len(readings) < len(trials) and not cut_short:
         return None
     decided = all(trial.is_decided for trial in trials)
@@ -30,13 +33,16 @@ def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
         return None
     if _has_unexplained_prompt(trials, over):
         return Ending.OTHER_PROMPT
-    if readings and all(map(host_checks.is_constant, readings)):
+    is_sampled = sum(trial.draws for trial in trials) >= FEWEST_DRAWS
+    if is_sampled and all(map(host_checks.is_constant, readings)):
         return Ending.CONSTANT
     if (over or draws >= LONG_RUN) and not all(map(_is_steady, readings)):
         return Ending.UNSTEADY
     if not decided:
         return Ending.OUT_OF_DRAWS if cut_short else None
     survivors = sum(len(trial.survivors) for trial in trials)
+    if not survivors and any(trial.needs_recheck for trial in trials):
+        return Ending.UNCHECKED if cut_short else None
     return (Ending.NONE, Ending.IDENTIFIED, Ending.INSEPARABLE)[min(survivors, 2)]
 
 

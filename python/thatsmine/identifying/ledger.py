@@ -1,20 +1,22 @@
 """Everything that an identification rests on. It chooses nothing, and never touches a network."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from thatsmine.draws import Answer
+from thatsmine.draws import Answer, Ask
 from thatsmine.evidence.refutation import SLACK, Contrast, checked_places
 from thatsmine.identifying.judging import judge
 from thatsmine.identifying.outcome import Ending
+from thatsmine.identifying.rechecking import passes_recheck, recheck_of
 from thatsmine.identifying.steps import Bet, LineupStep, Refute
 from thatsmine.identifying.trial import Trial
 from thatsmine.offsets import Offsets
 from thatsmine.probes.table import ProbeTable
-from thatsmine.procedure import UnsoundStep
+from thatsmine.procedure import Step, UnsoundStep
 from thatsmine.verdict.ledger import BettingLedger
-from thatsmine.verdict.steps import Extend
+from thatsmine.verdict.steps import Extend, Recheck
 
 
 class LineupLedger(BettingLedger[Ending]):
@@ -50,23 +52,39 @@ class LineupLedger(BettingLedger[Ending]):
     def rows_read(self, step: LineupStep) -> Iterable[tuple[int, int]]:
         return [(number, probe) for number in self._trial_of(step).numbers for probe in step.probes]
 
+    def asks(self, step: Step) -> list[Ask]:
+        asks = super().asks(step)
+        if isinstance(step, Recheck):
+            system = self._trial_of(step).replaceable_system
+            return [replace(ask, system=system) for ask in asks]
+        return asks
+
+    def recheck_due(self) -> Recheck | None:
+        """The step that must come next, once every file has been bet out."""
+        if any(trial.survivors for trial in self.trials.values()):
+            return None
+        return next((recheck_of(one) for one in self.trials.values() if one.needs_recheck), None)
+
     def settle(self, step: LineupStep, answers: Sequence[Answer]) -> None:
         trial = self._trial_of(step)
         self._check(step, answers)
         # The bets are built before their draws are taken in, so that they cannot depend on them.
         contrasts = _checked_bets(trial, step) if isinstance(step, Refute) else {}
+        earlier = trial.readings[0].in_order() if isinstance(step, Recheck) else None
         draws = trial.add(step.probes, answers)
         cut_short = len(draws[0].probes) < sum(step.counts)
         if not cut_short:
             if isinstance(step, Extend):
                 for file, (contrast, window) in self._open_bets.items():
                     trial.log_against[file] += contrast.log_payoff(window, draws[file], step.seed)
+            elif earlier is not None:
+                trial.recheck_passed = passes_recheck(trial.readings[0], earlier, draws[0])
             self._open_table = step.table
             self._open_bets = {file: (bet, draws[file]) for file, bet in contrasts.items()}
         if cut_short or not contrasts:
             self.ending = judge(list(self.trials.values()), cut_short)
 
-    def _trial_of(self, step: LineupStep) -> Trial:
+    def _trial_of(self, step: Step) -> Trial:
         if step.table not in self.trials:
             raise UnsoundStep("it does not name the first of the files that share its probes")
         return self.trials[step.table]
@@ -74,6 +92,8 @@ class LineupLedger(BettingLedger[Ending]):
     def _check(self, step: LineupStep, answers: Sequence[Answer]) -> None:
         if self.is_settled:
             raise UnsoundStep("it comes after the end of the run")
+        if (step if isinstance(step, Recheck) else None) != self.recheck_due():
+            raise UnsoundStep("it does not recheck the system prompt as the rounds before require")
         self._check_round(step, answers)
 
 

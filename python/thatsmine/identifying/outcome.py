@@ -9,6 +9,7 @@ class Ending(Enum):
     NONE = "none"
     OUT_OF_DRAWS = "out of draws"
     OTHER_PROMPT = "other prompt"
+    UNCHECKED = "unchecked"
     SEVERAL_BACKENDS = "several back ends"
     UNSTEADY = "unsteady"
     CONSTANT = "constant"

@@ -28,7 +28,7 @@ def plan(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupStep]
     """Steps until the ledger has an ending."""
     rounds = _rounds(ledger, rng)
     while not ledger.is_settled:
-        yield next(rounds)
+        yield ledger.recheck_due() or next(rounds)
 
 
 def _rounds(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupStep]:

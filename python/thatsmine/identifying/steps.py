@@ -7,7 +7,7 @@ import msgspec
 
 from thatsmine.evidence.refutation import ContrastTerms
 from thatsmine.procedure import Step
-from thatsmine.verdict.steps import Extend, Scout
+from thatsmine.verdict.steps import Extend, Recheck, Scout
 
 
 class Bet(msgspec.Struct, frozen=True):
@@ -24,4 +24,4 @@ class Refute(Step, frozen=True):
     bets: list[Bet]
 
 
-LineupStep = Scout | Refute | Extend
+LineupStep = Scout | Refute | Extend | Recheck

@@ -8,6 +8,7 @@ import numpy as np
 from thatsmine.arrays import Ints
 from thatsmine.draws import Answer
 from thatsmine.evidence.replies import Draws, Replies
+from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.identifying.standing import Standing
 from thatsmine.probes.table import ProbeTable
 
@@ -25,6 +26,7 @@ class Trial:
         self.readings = [Replies(tables[number]) for number in numbers]
         self.log_against = [0.0] * len(numbers)
         self.needed = needed
+        self.recheck_passed: bool | None = None
 
     @cached_property
     def standing(self) -> Standing:
@@ -51,6 +53,16 @@ class Trial:
     @property
     def is_decided(self) -> bool:
         return not self.survivors or (self.standing.fits and not self.targets)
+
+    @property
+    def replaceable_system(self) -> str | None:
+        """A template's own system prompt, if equal token counts could hide that it was replaced."""
+        fitting = (one for one in self.readings if read_token_counts(one) is Counted.OUR_PROMPTS)
+        return next(filter(None, (one.table.origin.default_system for one in fitting)), None)
+
+    @property
+    def needs_recheck(self) -> bool:
+        return self.recheck_passed is None and self.replaceable_system is not None
 
     def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> list[Draws]:
         draws = [replies.add(probes, answers) for replies in self.readings]

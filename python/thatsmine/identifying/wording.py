@@ -39,9 +39,15 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
         "Raise --max-{limit}; a very hot, cold or heavily biased host needs more.",
     ),
     Ending.OTHER_PROMPT: (
-        "The host's token counts do not fit the prompts of any of these files, so nothing is ruled "
-        "out. Another system prompt or chat template moves logits as much as quantization does.",
+        "The host's token counts, or its replies to a system message, do not fit the prompts of "
+        "any of these files, so nothing is ruled out. Another system prompt or chat template moves "
+        "logits as much as quantization does.",
         TRY_RAW_TEXT,
+    ),
+    Ending.UNCHECKED: (
+        "The replies fit none of these files, but the limit on {limit} came before the check that "
+        "the host keeps the template's system prompt, so nothing is ruled out.",
+        "Raise --max-{limit}.",
     ),
     Ending.SEVERAL_BACKENDS: (
         "The replies come from several back ends, which may serve different files, so nothing is "
@@ -112,7 +118,9 @@ def caveats(ending: Ending, ledger: LineupLedger, ruled_out: bool) -> Iterator[s
             "This assumes that each reply is sampled afresh from one back end, without XTC, "
             "dynamic temperature or a watermark."
         )
-        if token_counts(trials) == {Counted.OUR_PROMPTS}:
-            yield "This assumes that the system prompt was not replaced by one of the same length."
-        else:
+        if token_counts(trials) != {Counted.OUR_PROMPTS}:
             yield NO_HIDDEN_PROMPT
+        elif any(trial.recheck_passed for trial in trials):
+            yield "This assumes that the host does not override a request's system message."
+        else:
+            yield "This assumes that the system prompt was not replaced by one of the same length."
