@@ -8,7 +8,7 @@ import pytest
 from support.rehearsal import Host, like_llama_server, rehearse
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.planning import AuditPlanner
-from thatsmine.evidence.agreement import Agreement
+from thatsmine.evidence.agreement import EARLY_PAIRS, LATE_MARGIN, Agreement
 from thatsmine.evidence.contrast import best_exponents
 from thatsmine.evidence.refutation import BOLDNESS, SHARES, Contrast
 from thatsmine.evidence.replies import Cells, Draws
@@ -109,9 +109,10 @@ def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
     assert len(set(table.families[witness.probes])) == len(witness.probes) == PANEL
 
 
-def test_a_host_at_the_margin_gains_nothing_from_unequal_chances():
+@pytest.mark.parametrize(("pairs", "margin"), [(0, 0.65), (EARLY_PAIRS, LATE_MARGIN)])
+def test_a_host_at_the_margin_gains_nothing_from_unequal_chances(pairs, margin):
     """The e-value's mean is exactly 1 where the bound is tight: p = m + s·(c·w + √(1 − c²)·v)."""
-    margin, size = 0.65, 0.2
+    size = 0.2
     scales = np.array([1.3, 0.4, 1.0, 0.7])[:, None]
     scales /= np.sqrt((scales**2).mean())
     peculiar, sideways = scales * [0.5, 0.5, -0.5, -0.5], scales * [0.5, -0.5, 0.5, -0.5]
@@ -120,11 +121,12 @@ def test_a_host_at_the_margin_gains_nothing_from_unequal_chances():
     mean = 0.0
     for row, first, second in itertools.product(range(4), repeat=3):
         agreement, draws = (
-            Agreement(margin),
+            Agreement(0.65),
             Draws(np.array([row, row]), np.array([first, second]) + 1),
         )
-        agreement.settle(witness, np.array([row]), draws, np.arange(-1, 4))
+        agreement.pairs = pairs
         chance = agreement.chances(witness)[row] * laws[row, first] * laws[row, second]
+        agreement.settle(witness, np.array([row]), draws, np.arange(-1, 4))
         mean += chance * np.exp(agreement.log_evidence)
     assert mean == pytest.approx(1, abs=1e-6)
 

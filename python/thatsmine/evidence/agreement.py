@@ -19,6 +19,8 @@ from thatsmine.evidence.witness import Witness
 # c: `match` rules out every host whose agreement is at most this. Models continue raw text more
 # alike than they chat, so that margin is stricter.
 MARGINS = {"chat": 0.65, "completions": 0.7}
+# A long run fits its guess closely enough to flatter a sibling, so later bets ask for more.
+EARLY_PAIRS, LATE_MARGIN = 300, 0.7
 STAKES = (0.0, 0.2, 0.55, 0.92)
 OPENING_CAPITAL = (0.1, 0.05, 0.2, 0.65)
 RESTAKED = 0.05  # of the idle capital, each round, so that a poor start can be made good
@@ -45,19 +47,24 @@ class Agreement:
         _, along, spread = self._totals[-1] - early
         return float(np.clip(along / max(spread, 1e-9), -1, 1))
 
+    @property
+    def _bar(self) -> float:
+        """The agreement at which the next round's bet is fair. It is never below the margin."""
+        return self.margin if self.pairs < EARLY_PAIRS else max(self.margin, LATE_MARGIN)
+
     def chances(self, witness: Witness) -> Floats:
         """How often to pick each probe: more often, and for less, where more can be lost."""
-        losses = witness.greatest_losses(self.margin)
+        losses = witness.greatest_losses(self._bar)
         chances: Floats = losses / losses.sum()
         return chances
 
     def settle(self, witness: Witness, rows: Ints, draws: Draws, column_of: Ints) -> None:
         """Pay out on `draws`: two for each of the witness's `rows`, picked by `chances`."""
         along, spread = witness.moments(rows, draws.symbols.reshape(-1, 2), column_of)
-        losses = witness.greatest_losses(self.margin)
+        losses = witness.greatest_losses(self._bar)
         weights = 1 / (losses[rows] + 1e-9)  # they undo `chances`, and keep each score above -1
         wealth = _core.Wealth(STAKES)
-        wealth.add((along - self.margin * spread) * weights)
+        wealth.add((along - self._bar * spread) * weights)
         self._log_capital += wealth.log_growth
         self.pairs += len(rows)
         added = np.array([len(rows), along @ weights, spread @ weights])
