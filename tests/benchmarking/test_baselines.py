@@ -48,7 +48,7 @@ def test_the_sorted_scan_finds_the_atomic_tokens(pieces):
 def test_counts_and_evidence_agree_with_the_plain_formulas(served):
     table, rng = invented.table(1, "owner"), random.Random(0)
     witness = build_witness(table, choose_witness(Replies(table), with_variants=False))
-    rounds = accumulating.rounds_of(invented.table(served, "host"), witness, 600, rng)
+    rounds = accumulating.rounds_of(invented.table(served, "host"), witness, 1600, rng)
     odd = [(None, None), ("new", "new"), ("new", "other"), (None, "w1")]
     rounds[3].answers[: len(odd)] = map(Answer, odd)
 
@@ -60,4 +60,4 @@ def test_counts_and_evidence_agree_with_the_plain_formulas(served):
     cells = replies.cells()
     drawn = zip(cells.probes, (replies.texts[symbol] for symbol in cells.symbols), strict=True)
     assert dict(zip(drawn, cells.counts, strict=True)) == expected.counts
-    assert replies.draws_of(witness.probes).sum() == replies.total == 600
+    assert replies.draws_of(witness.probes).sum() == replies.total == 1600

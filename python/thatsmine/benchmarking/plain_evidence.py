@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from thatsmine.draws import Answer
-from thatsmine.evidence.agreement import OPENING_CAPITAL, RESTAKED, STAKES
+from thatsmine.evidence.agreement import EARLY_PAIRS, LATE_MARGIN, OPENING_CAPITAL, RESTAKED, STAKES
 from thatsmine.evidence.witness import Witness
 
 
@@ -29,6 +29,8 @@ class PlainEvidence:
 
     def settle(self, witness: Witness, rows: Sequence[int], answers: Sequence[Answer]) -> None:
         """One round: a pair of draws for each of the witness's `rows`."""
+        if self.counts.total() >= 2 * EARLY_PAIRS:
+            self._margin = max(self._margin, LATE_MARGIN)
         losses, size = witness.greatest_losses(self._margin), witness.size
         for row, answer in zip(rows, answers, strict=True):
             self.counts.update((int(witness.probes[row]), text) for text in answer.texts)
