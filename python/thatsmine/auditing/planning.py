@@ -24,7 +24,8 @@ from thatsmine.verdict.planning import finish_open_bets, poisson_draws
 from thatsmine.verdict.steps import Recheck, Scout
 
 FEWEST_PAIRS = 8  # in a round of bets on a match
-SCOUTED_FIRST, SCOUTED_LATER, SCOUTED_IN_NEED, SCOUTING_DRAWS = 32, 4, 12, 12
+SCOUTED_FIRST, SCOUTED_LATER = 32, 16  # new probes a round, before and after the first bet
+SCOUTING_DRAWS = 12
 COMPARED_PROBES = 14
 SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
 GROWTH = 0.4  # each such bet adds about this share to the draws so far
@@ -85,9 +86,8 @@ class AuditPlanner:
     def bet_on_difference(self) -> Planner:
         self._learn_alphabet(0)
         replies = self._tally.owner
-        count = SCOUTED_LATER if self._tally.contrast else SCOUTED_IN_NEED
-        is_first = replies.total < SCOUTED_FIRST * SCOUTING_DRAWS
-        probes = probes_to_scout(replies, SCOUTED_FIRST if is_first else count).tolist()
+        count = SCOUTED_LATER if self._tally.contrast else SCOUTED_FIRST
+        probes = probes_to_scout(replies, count).tolist()
         yield Scout(probes=probes, counts=[max(SCOUTING_DRAWS, replies.total // 200)] * len(probes))
         # A longer run resolves smaller errors, so it compares more probes to average them.
         count = max(COMPARED_PROBES, round(6 * math.log(replies.total / 500)))
