@@ -50,7 +50,7 @@ def hidden_fields(commonest_first):
         "typical": {"typical_p": 0.7},  # llama-cpp-python's server ignores this field
         "dense-bias": {"logit_bias": dict(zip(ids, bias, strict=True))},
         "banned": {"logit_bias": dict.fromkeys(ids[:5], -100)},
-        "persona": lambda body: {"messages": [system, *body.get("messages", [])]},
+        "persona": lambda body: {"messages": [system, *(body.get("messages") or [])]},
     }
 
 

@@ -66,6 +66,7 @@ def test_gpt2_is_different_on_llama_server(models):
     with llama_server(models.path("gpt2")) as url:
         result = thatsmine.audit(models.path("135m"), url, **PROBES)
     assert result.verdict == "different"
+    assert any("another tokenizer" in finding for finding in result.findings)
     assert thatsmine.verify(result.record.folder) == result
 
 

@@ -1,7 +1,5 @@
 """How far a copy may lie from the owner's logits on the cells of one bet."""
 
-import math
-
 import numpy as np
 from scipy.special import chdtri
 
@@ -10,7 +8,7 @@ from thatsmine.evidence.replies import Cells, Replies
 from thatsmine.offsets import Offsets, distance
 from thatsmine.probes.table import ProbeTable
 
-HEADROOM = 1.03  # for arithmetic, over the distance of any reference copy on the same cells
+HEADROOM = 1.12  # for arithmetic, over the distance of any reference copy on the same cells
 CHANCE = 0.01  # that independent errors of the measured size exceed the tolerance on some cells
 
 
@@ -30,7 +28,7 @@ def tolerance_on(table: ProbeTable, cells: Cells, offsets: Offsets, room: float 
     mean = float(covariance.trace())
     freedom = mean**2 / float(np.vdot(covariance, covariance))
     by_chance = table.rounding.error * float(np.sqrt(mean * chdtri(freedom, CHANCE) / freedom))
-    return max(by_chance * room, HEADROOM * math.sqrt(room) * max(measured, default=0))
+    return max(by_chance * room, HEADROOM * max(measured, default=0))
 
 
 def room_for_selection(replies: Replies) -> float:
