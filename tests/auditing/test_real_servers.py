@@ -19,7 +19,8 @@ pytestmark = pytest.mark.usefixtures("table")
 
 
 def command(models, base_url, *options):
-    arguments = ["audit", models.path("135m"), "--base-url", base_url, *PROBE_OPTIONS]
+    probes = [] if "--method" in options else PROBE_OPTIONS  # the paper's methods do not search
+    arguments = ["audit", models.path("135m"), "--base-url", base_url, *probes]
     program = [sys.executable, "-m", "thatsmine"]
     return subprocess.run([*program, *arguments, *options], capture_output=True, text=True)
 
@@ -59,14 +60,6 @@ def test_a_copy_matches_on_llama_server_even_from_a_notebook(models):
         result = asyncio.run(cell(url))
     assert result.verdict == "match"
     assert result.draws == seen[-1].draws
-    assert thatsmine.verify(result.record.folder) == result
-
-
-def test_gpt2_is_different_on_llama_server(models):
-    with llama_server(models.path("gpt2")) as url:
-        result = thatsmine.audit(models.path("135m"), url, **PROBES)
-    assert result.verdict == "different"
-    assert any("another tokenizer" in finding for finding in result.findings)
     assert thatsmine.verify(result.record.folder) == result
 
 

@@ -69,3 +69,9 @@ def test_the_base_model_is_different_though_its_server_adds_no_system_prompt(aud
     ending, result = audit(("135m-base",), system="")
     assert ending is Ending.CONTRADICTS and "no system prompt" in result.findings[0]
     assert not any("hidden system prompt" in caveat for caveat in result.caveats)
+
+
+def test_another_tokenizer_is_reported_and_the_replies_decide(audit):
+    ending, result = audit(("gpt2",))
+    assert ending is Ending.CONTRADICTS
+    assert any("another tokenizer" in finding for finding in result.findings)
