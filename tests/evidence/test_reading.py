@@ -19,13 +19,13 @@ def replies_for(*shown):
 def test_a_reply_is_read_as_stripped_until_the_host_shows_a_space():
     replies = replies_for(" the", "the", " a")
     draws = replies.add([0], [Answer(("the", "a"))])
-    replies.settle()
+    replies.learn_spacing()
     assert replies.columns[draws.symbols].tolist() == [0, 2]
     replies.add([0], [Answer(("\n",))])
-    replies.settle()
+    replies.learn_spacing()
     assert replies.columns[draws.symbols].tolist() == [0, 2]
     replies.add([0], [Answer((" a",))])
-    replies.settle()
+    replies.learn_spacing()
     assert replies.columns[draws.symbols].tolist() == [1, UNSCORED]
 
 

@@ -101,6 +101,7 @@ def exponents(step):
         (lambda s: with_contrast(s, symbols=[999] * len(exponents(s))), "had not shown"),
         (lambda s: with_contrast(s, exponents=[]), "no exponent"),
         (lambda s: msgspec.structs.replace(s, bets=s.bets * 2), "twice"),
+        (lambda s: msgspec.structs.replace(s, window=10 * s.window), "Poisson"),
         (lambda s: msgspec.structs.replace(s, table=1), "first of the files"),
     ],
 )

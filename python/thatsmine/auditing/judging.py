@@ -1,7 +1,7 @@
 """When an audit ends, and how."""
 
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.tally import Tally
+from thatsmine.auditing.tally import PAIRS_BEFORE_DOUBT, Tally
 from thatsmine.evidence import host_checks
 from thatsmine.evidence.logprobs import LogprobFit
 from thatsmine.evidence.replies import Replies
@@ -43,7 +43,8 @@ def _meaning_of_difference(tally: Tally) -> Ending | None:
         return Ending.UNSTEADY
     if read_token_counts(replies) is Counted.OTHER_PROMPTS:
         return Ending.OTHER_PROMPT
-    if agreement > 0.8 * KINSHIP and tally.second_looks < SECOND_LOOKS:
+    is_borderline = agreement > 0.8 * KINSHIP and tally.second_looks < SECOND_LOOKS
+    if is_borderline or tally.agreement.pairs < PAIRS_BEFORE_DOUBT:  # it is not yet measured
         return None
     return Ending.CONTRADICTS if agreement < KINSHIP else Ending.CLOSE_BUT_BEYOND
 

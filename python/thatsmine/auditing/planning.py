@@ -18,21 +18,21 @@ from thatsmine.evidence.replies import NO_TEXT
 from thatsmine.evidence.scouting import cells_to_compare, probes_to_scout
 from thatsmine.evidence.thermometer import thermometer_probes
 from thatsmine.evidence.token_counts import Counted, read_token_counts
-from thatsmine.evidence.witness import build_witness, choose_witness
+from thatsmine.evidence.witness import choose_witness
 from thatsmine.procedure import Planner, Widen
 from thatsmine.verdict.planning import finish_open_bets, poisson_draws
-from thatsmine.verdict.steps import Recheck, Scout
+from thatsmine.verdict.steps import Scout
 
-FEWEST_PAIRS = 8  # in a round of bets on a match
 SCOUTED_FIRST, SCOUTED_LATER = 32, 16  # new probes a round, before and after the first bet
 SCOUTING_DRAWS = 12
 COMPARED_PROBES = 14
 SMALLEST_WINDOW = 24.0  # draws of each compared probe, for one bet on a difference
 GROWTH = 0.4  # each such bet adds about this share to the draws so far
-RECHECKED_DRAWS = 16
 MEASURING_ROUNDS = 4
 DRAWS_BEFORE_WIDENING = 64
+UNSCORED_SHARE = 0.1  # of the draws, above which a table is widened
 WIDENINGS = 2
+RIVAL_WEIGHT = 0.4  # in a blend that fits the replies, above which that rival is followed
 
 
 class AuditPlanner:
@@ -51,7 +51,7 @@ class AuditPlanner:
         """Steps until the ledger has an ending."""
         rounds = self._rounds()
         while not self._ledger.is_settled:
-            yield next(rounds)
+            yield self._ledger.recheck_due() or next(rounds)
 
     def read_logprobs(self) -> Planner:
         if not self._ledger.is_settled:
@@ -72,19 +72,18 @@ class AuditPlanner:
             yield Measure(probes=probes, counts=[math.ceil(draws / len(probes))] * len(probes))
 
     def bet_on_match(self, table: int = 0) -> Planner:
-        self._learn_alphabet(table)
+        self._widen_if_needed(table)
         tally = self._tally
-        replies, agreement = tally.replies[table], tally.agreements[table]
         prompted = not table and tally.may_be_prompted
         # Fewer families match a copy sooner. More measure a doubtful host's agreement better.
-        terms = choose_witness(replies, with_variants=prompted, wide=tally.is_faltering(table))
-        chances = agreement.chances(build_witness(replies.table, terms))
-        size = replies.total // 50 if tally.in_doubt and not table else agreement.pairs // 6
-        probes = self._rng.choice(terms.panel, max(size, FEWEST_PAIRS), p=chances).tolist()
+        wide = tally.is_faltering(table)
+        terms = choose_witness(tally.replies[table], with_variants=prompted, wide=wide)
+        chances = tally.agreements[table].chances(self._ledger.witness(table, terms))
+        probes = self._rng.choice(terms.panel, tally.pairs_a_round(table), p=chances).tolist()
         yield Match(table=table, probes=probes, counts=[2] * len(probes), witness=terms)
 
     def bet_on_difference(self) -> Planner:
-        self._learn_alphabet(0)
+        self._widen_if_needed(0)
         replies = self._tally.owner
         count = SCOUTED_LATER if self._tally.contrast else SCOUTED_FIRST
         probes = probes_to_scout(replies, count).tolist()
@@ -102,23 +101,23 @@ class AuditPlanner:
             yield Scout(probes=probes, counts=counts)
 
     def _rounds(self) -> Planner:
-        ledger, tally = self._ledger, self._tally
         yield from finish_open_bets(self._ledger, self._rng)
         while True:
-            is_enough = tally.log_different >= ledger.log_threshold
-            if tally.contrast and is_enough and tally.needs_recheck:
-                probes = np.unique(tally.contrast.cells.probes).tolist()
-                yield Recheck(probes=probes, counts=[RECHECKED_DRAWS] * len(probes))
             yield from self.bet_on_match()
             if rival := self._likeliest_rival():
                 yield from self._follow_rival(rival)
-            if (
-                tally.in_doubt
-                and tally.log_different < ledger.log_threshold
-                and not host_checks.is_constant(tally.owner)
-                and read_token_counts(tally.owner) is not Counted.OTHER_PROMPTS
-            ):
+            if self._could_be_contradicted():
                 yield from self.bet_on_difference()
+
+    def _could_be_contradicted(self) -> bool:
+        """Whether more bets on a difference are needed, could be won, and would then count."""
+        replies = self._tally.owner
+        return (
+            self._tally.in_doubt
+            and not self._ledger.is_refuted
+            and not host_checks.is_constant(replies)
+            and read_token_counts(replies) is not Counted.OTHER_PROMPTS
+        )
 
     def _likeliest_rival(self) -> int | None:
         """The table of a rival that explains the replies better than the owner's model does."""
@@ -127,7 +126,7 @@ class AuditPlanner:
             return None
         others = [*replies.table.rivals.values(), replies.table.plain]
         weights = fit_decoding(replies, others).blend[:-1]
-        return int(weights.argmax()) + 1 if weights.max() > 0.4 else None
+        return int(weights.argmax()) + 1 if weights.max() > RIVAL_WEIGHT else None
 
     def _follow_rival(self, table: int) -> Planner:
         agreement, spent = self._tally.agreements[table], self._tally.owner.total
@@ -136,13 +135,16 @@ class AuditPlanner:
         while agreement.pairs < (most if agreement.estimate > DOUBT else trial):
             yield from self.bet_on_match(table)
 
-    def _learn_alphabet(self, table: int) -> None:
+    def _widen_if_needed(self, table: int) -> None:
+        """Add the host's texts to a table, if many of its draws fall outside it."""
         replies = self._tally.replies[table]
-        if self._widen and self._widenings < WIDENINGS and replies.total >= DRAWS_BEFORE_WIDENING:
-            cells = replies.cells()
-            cells = cells.where((cells.columns == UNSCORED) & (cells.symbols != NO_TEXT))
-            shared = cells.where(np.bincount(cells.symbols)[cells.symbols] > 1)
-            if shared.counts.sum() > 0.1 * replies.total:
-                self._widenings += 1
-                texts = [replies.texts[symbol] or "" for symbol in np.unique(cells.symbols)]
-                self._ledger.use(table, self._widen(table, self._ledger.tables[table], texts))
+        if not self._widen or self._widenings >= WIDENINGS or replies.total < DRAWS_BEFORE_WIDENING:
+            return
+        cells = replies.cells()
+        unscored = cells.where((cells.columns == UNSCORED) & (cells.symbols != NO_TEXT))
+        # A text that only one probe gives can be in no comparison.
+        shared = unscored.where(np.bincount(unscored.symbols)[unscored.symbols] > 1)
+        if shared.counts.sum() > UNSCORED_SHARE * replies.total:
+            self._widenings += 1
+            texts = [replies.texts[symbol] or "" for symbol in np.unique(unscored.symbols)]
+            self._ledger.use(table, self._widen(table, self._ledger.tables[table], texts))

@@ -9,7 +9,7 @@ import numpy as np
 
 from thatsmine.arrays import Floats
 from thatsmine.evidence.agreement import MARGINS, Agreement
-from thatsmine.evidence.decoding import Decoding, fit_decoding
+from thatsmine.evidence.decoding import Decoding, fit_decoding, forms_of_owner
 from thatsmine.evidence.logprobs import LogprobFit
 from thatsmine.evidence.refutation import Contrast
 from thatsmine.evidence.replies import Replies
@@ -18,6 +18,7 @@ from thatsmine.probes.table import ProbeTable
 
 DOUBT = 0.5  # below this agreement, most draws go elsewhere
 PAIRS_BEFORE_DOUBT = 40
+FEWEST_PAIRS = 8  # in a round of bets on a match
 
 
 @dataclass
@@ -69,10 +70,16 @@ class Tally:
         agreement = self.agreements[table]
         return agreement.pairs >= PAIRS_BEFORE_DOUBT and agreement.log_evidence < 0
 
+    def pairs_a_round(self, table: int) -> int:
+        """Rounds on a match grow with those before them, or with the whole of a doubtful audit."""
+        is_doubted = self.in_doubt and not table
+        grown = self.owner.total // 50 if is_doubted else self.agreements[table].pairs // 6
+        return max(grown, FEWEST_PAIRS)
+
     def likeliest_decoding(self) -> tuple[Decoding, Floats]:
         """A guess at the host's settings, and the blend of the owner's files that goes with it."""
         table = self.owner.table
-        others = list((table.copies | (table.variants if self.may_be_prompted else {})).values())
+        others = list(forms_of_owner(table, with_variants=self.may_be_prompted).values())
         decoding = fit_decoding(self.owner, others)
         return decoding, decoding.blended(table.owner, others)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from thatsmine.auditing.planning import FEWEST_PAIRS
+from thatsmine.auditing.tally import FEWEST_PAIRS
 from thatsmine.benchmarking.contest import Contest, Contests, Setup
 from thatsmine.benchmarking.plain_evidence import PlainEvidence
 from thatsmine.draws import Answer
@@ -56,7 +56,7 @@ def accumulate(
     for rows, probes, answers in rounds:
         draws = replies.add(probes, answers)
         agreement.settle(witness, np.array(rows), draws, replies.columns)
-        replies.settle()
+        replies.learn_spacing()
         trace.append(agreement.log_evidence)
     return replies, trace
 

@@ -13,6 +13,7 @@ from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.reading import UNSCORED
 from thatsmine.evidence.replies import Replies
 from thatsmine.evidence.truncation import STRAY, Truncation, fit_truncation, floored_softmax
+from thatsmine.probes.table import ProbeTable
 
 COMMON_COLUMNS = 128
 MOST_COLUMNS = 256
@@ -37,6 +38,11 @@ class Decoding:
     def predict(self, logits: Floats, probes: Ints | slice = slice(None)) -> Floats:
         """The host's probabilities, given the logits of `probes` cut to `columns`."""
         return self.coverage[probes] * self.sampler.predict(logits + self.bias)
+
+
+def forms_of_owner(table: ProbeTable, *, with_variants: bool) -> dict[str, Floats]:
+    """What a copy's logits are blended from, by name: reference copies, and other renderings."""
+    return table.copies | (table.variants if with_variants else {})
 
 
 def fit_decoding(replies: Replies, others: Sequence[Floats], most: float = 1) -> Decoding:

@@ -15,7 +15,7 @@ from thatsmine.evidence.tolerance import tolerance_on
 from thatsmine.offsets import Offsets, distance
 from thatsmine.probes.table import ProbeTable
 
-PROBES = 8  # which leaves two of ten requests for learning what the host accepts
+PROBES_READ = 8  # which leaves two of ten requests for learning what the host accepts
 FEWEST_CONTRASTS = 24
 LEAST_SPREAD = 0.05  # nats; values flatter than this are placeholders
 DEEPEST = -25.0  # servers report a masked token with some large negative number
@@ -49,7 +49,7 @@ def probes_to_read(table: ProbeTable) -> Ints:
     quirks = table.owner - table.plain - table.meaning
     quirks -= (weights * quirks).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     merit = (weights * quirks**2).sum(axis=1) / table.roughness**2
-    return table.best_of_each_family(np.where(table.searched, merit, -1), PROBES)
+    return table.best_of_each_family(np.where(table.searched, merit, -1), PROBES_READ)
 
 
 def read_logprobs(

@@ -7,11 +7,12 @@ unbiased estimate of that product, which is therefore an e-value. docs/method.md
 """
 
 import random
+from collections import Counter
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammainc, gammaln, pdtr
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.contrast import best_exponents
@@ -19,7 +20,7 @@ from thatsmine.evidence.replies import Cells, Draws, Replies
 from thatsmine.evidence.tolerance import room_for_selection, tolerance_on
 from thatsmine.offsets import Offsets, on_cycles
 from thatsmine.probes.table import ProbeTable
-from thatsmine.procedure import UnsoundStep
+from thatsmine.procedure import Step, UnsoundStep
 
 FEWEST_CONTRASTS = 6
 LEAST_PROMISE = 1.0
@@ -27,6 +28,7 @@ EXTENSION = 1.0  # how many more windows to wait for a cell that came up short
 RISK_OF_NONE = 0.03
 ATTEMPTS = 5
 SLACK = 1e-4  # for rounding, which differs between machines
+FLUKE = 1e-12  # fair counts are taken to be never as unlikely as this
 BOLDNESS = np.array([1.0, 0.5])
 SHARES = np.array([0.45, 0.35, 0.2])  # of the capital: one for each boldness, then the unstaked
 
@@ -105,6 +107,18 @@ def checked_contrast(replies: Replies, terms: ContrastTerms, window: float) -> C
     if not (np.abs(sums).max() <= SLACK**2 * length and worst <= SLACK * length and window > 0):
         raise UnsoundStep("a copy could win its bet")
     return Contrast(cells.where(exponents != 0), exponents[exponents != 0], window)
+
+
+def check_poisson_counts(step: Step, contrast: Contrast) -> None:
+    """The payoff is fair only for counts of mean `window`. With far fewer, any host would lose."""
+    asked = Counter[int]()
+    for probe, count in zip(step.probes, step.counts, strict=True):
+        asked[probe] += count
+    counts = np.array([asked[probe] for probe in np.unique(contrast.cells.probes).tolist()])
+    for drawn, mean in (counts, contrast.window), (counts.sum(), len(counts) * contrast.window):
+        at_most, at_least = pdtr(drawn, mean), gammainc(drawn, mean)
+        if np.minimum(at_most, at_least).min() < FLUKE:
+            raise UnsoundStep("its counts are not those of a Poisson clock with its window")
 
 
 def choose_contrast(replies: Replies, cells: Cells, window: float) -> ContrastTerms | None:

@@ -101,7 +101,7 @@ class Replies:
         self._match_new_texts()
 
     def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> Draws:
-        """Take in one round. `columns` gives old texts their old meaning until `settle`."""
+        """Take in one round. Texts keep their meaning in `columns` until `learn_spacing`."""
         named = chain.from_iterable([answer.backends for answer in answers if answer.backends])
         self.backends.update(filter(None, named))
         if self.backends and not self.followed_backend:
@@ -122,7 +122,7 @@ class Replies:
         self.rounds.append(draws)
         return draws
 
-    def settle(self) -> None:
+    def learn_spacing(self) -> None:
         """Learn from the rounds so far whether the host strips spaces. Call before planning."""
         new, self._settled_texts = self.texts[self._settled_texts :], len(self.texts)
         spaced = (text for text in new if text and text.startswith(" ") and text.strip())

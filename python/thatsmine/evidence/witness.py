@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from thatsmine.arrays import Flags, Floats, Ints
-from thatsmine.evidence.decoding import fit_decoding
+from thatsmine.evidence.decoding import fit_decoding, forms_of_owner
 from thatsmine.evidence.replies import NO_TEXT, Replies
 from thatsmine.evidence.truncation import Truncation
 from thatsmine.probes.table import SHARED_MEANING, ProbeTable, stranger_logits
@@ -72,7 +72,7 @@ class Witness:
 def choose_witness(replies: Replies, *, with_variants: bool, wide: bool = False) -> WitnessTerms:
     """The probes on which a copy, decoded as the host seems to decode, is most peculiar."""
     table = replies.table
-    others = table.copies | (table.variants if with_variants else {})
+    others = forms_of_owner(table, with_variants=with_variants)
     decoding = fit_decoding(replies, list(others.values()), 2 if with_variants else 1)
     blend = {name: w for name, w in zip(others, decoding.blend.tolist(), strict=True) if w}
     probes, columns = np.flatnonzero(table.searched), decoding.columns
@@ -140,6 +140,7 @@ def _checked_cells(table: ProbeTable, terms: WitnessTerms) -> tuple[Ints, Ints]:
         len(terms.coverage) == len(probes)
         and len(terms.bias) == len(columns) > 0
         and (np.diff(columns, prepend=-1, append=len(table.shown)) > 0).all()
+        and terms.sampler.sharpness > 0
         and terms.blend.keys() <= table.copies.keys() | table.variants.keys()
         and all(0 <= share <= 2 for share in (*terms.blend.values(), *terms.coverage))
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from thatsmine.draws import Answer, Ask
-from thatsmine.evidence.refutation import SLACK, Contrast, checked_places
+from thatsmine.evidence.refutation import SLACK, Contrast, check_poisson_counts, checked_places
 from thatsmine.identifying.judging import judge
 from thatsmine.identifying.outcome import Ending
 from thatsmine.identifying.rechecking import passes_recheck, recheck_of
@@ -104,6 +104,7 @@ def _checked_bets(trial: Trial, step: Refute) -> dict[int, Contrast]:
         if (file := open_to_bets.pop(bet.table, None)) is None:
             raise UnsoundStep("it bets twice on one file, or on one that is not in question")
         contrasts[file] = _checked_bet(trial, file, bet, step.window)
+        check_poisson_counts(step, contrasts[file])
     return contrasts
 
 

@@ -67,7 +67,7 @@ class Trial:
     def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> list[Draws]:
         draws = [replies.add(probes, answers) for replies in self.readings]
         for replies in self.readings:
-            replies.settle()
+            replies.learn_spacing()
         self.forget_standing()
         return draws
 

@@ -99,6 +99,8 @@ class Replay:
     def _answer(self, line: Line, answered: Answered) -> None:
         if not (self.course.plan.own_transport and self.course.step):
             raise line.fault("its answers belong to no step")
+        if answered.draws < sum(len(answer.texts) for answer in answered.answers):
+            raise line.fault("it holds more draws than it counts")
         with blaming(self._step_line):
             self.course.settle(answered)
 
