@@ -108,7 +108,7 @@ def test_a_dry_run_sends_nothing_and_foresees_the_real_one(tmp_path, monkeypatch
 
 
 def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr("thatsmine.identifying.forecast.REHEARSALS", 3)
+    monkeypatch.setattr("thatsmine.running.dry_run.REHEARSALS", 3)
     names = {"one": 1, "twin": 1, "other": 2}
     tables = [invented.table(model, name, copies=(), error=0.1) for name, model in names.items()]
     file.save(Fingerprint.of("identify", tables), tmp_path / "f")

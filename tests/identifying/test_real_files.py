@@ -7,10 +7,11 @@ import pytest
 
 from support import models
 from support.rehearsal import SETTINGS, Host, like_llama_server, weights_on
+from support.runs import command
 from thatsmine.enrolling.lineup import LEAST_NOISE, prepare_lineup
 from thatsmine.enrolling.recipe import Recipe
 from thatsmine.errors import InputError
-from thatsmine.identifying.forecast import forecast
+from thatsmine.fingerprint import file
 from thatsmine.model import Model
 
 KINDS = "F16", "Q8_0", "Q4_0"
@@ -74,11 +75,11 @@ def test_noise_is_measured_for_each_file(lineup):
     assert exact == LEAST_NOISE < coarse < 0.25
 
 
-def test_a_forecast_names_the_inseparable_files(lineup):
-    names = lineup.names
-    found = forecast(lineup.tables, 0.001)
-    assert [one.inseparable for one in found] == [(names[1],), (names[0],), ()]
-    assert all(one.settles and 200 < one.draws < 3000 for one in found)
+def test_a_dry_run_names_the_inseparable_files(lineup, tmp_path):
+    file.save(lineup, tmp_path / "lineup")
+    found = command("identify", tmp_path / "lineup", "--dry-run", "--json").json["outlooks"]
+    assert [one["inseparable"] for one in found] == [[lineup.names[1]], [lineup.names[0]], []]
+    assert all(one["verdict"] == "identified" and 200 < one["draws"] < 3000 for one in found)
 
 
 def test_a_line_up_is_cached(files, lineup):

@@ -10,7 +10,7 @@ import pytest
 
 import thatsmine
 from support import invented
-from support.runs import command, enrolled, entries, hosting, lined_up
+from support.runs import answers, command, enrolled, entries, hosting, lined_up
 from thatsmine import RecordError
 from thatsmine.fingerprint.sealing import Fingerprint
 
@@ -149,8 +149,12 @@ FORGERIES = {
     "a count": ("step", "scout", lambda e: e["counts"].__setitem__(0, 10**12), "out of range"),
     "a kind": ("step", "scout", lambda e: e.update(step="guess"), "no sense"),
     "a bet": ("step", "refute", sharpen, "a copy could win"),
+    "a window": ("step", "refute", lambda e: e.update(window=1000.0), "Poisson"),
+    "a recheck": ("step", "scout", lambda e: e.update(step="recheck"), "does not recheck"),
+    "a reading": ("step", "scout", lambda e: e.update(step="read"), "turns to logprobs"),
     "a witness": ("step", "match", lambda e: e["witness"].update(bias=[]), "no decoding"),
     "a verdict": ("closing", None, lambda e: e["result"].update(verdict="match"), "`verdict`"),
+    "a model": ("closing", None, lambda e: e["result"].update(model="mine"), "`model`"),
     "a cost": ("closing", None, lambda e: e["host"].update(draws=1), "count of draws"),
     "evidence": ("closing", None, lambda e: e["log_evidence"].update(different=1e6), "evidence"),
     "a figure": ("closing", None, lambda e: e["result"].update(tolerance=9.0), "result does not"),
@@ -174,6 +178,16 @@ def test_a_draw_cannot_be_counted_twice(folder):
     place = first(lines, "exchange")
     rewrite(folder, [*lines[: place + 1], *lines[place:]])
     assert command("verify", folder).refuses(f"line {place + 2}: it repeats a draw")
+
+
+def test_the_callers_own_transport_cannot_hide_what_it_drew(tmp_path):
+    with thatsmine.start_audit(enrolled(tmp_path / "f"), out=tmp_path / "r") as session:
+        session.feed(answers(invented.host(1), session.next_round()))
+        session.result()
+    lines = entries(tmp_path / "r")
+    lines[place := first(lines, "answers")][1]["draws"] -= 1
+    rewrite(tmp_path / "r", lines)
+    assert command("verify", tmp_path / "r").refuses(f"line {place + 1}: it holds more draws")
 
 
 def test_only_a_published_hash_exposes_a_record_that_was_rewritten_whole(audited, folder):

@@ -59,10 +59,10 @@ def exit_status(result: Result) -> int:
 
 def _rehearse(job: Job, as_json: bool) -> NoReturn:
     from thatsmine.cli.display import progress_display
-    from thatsmine.cli.forecast import print_forecast
+    from thatsmine.cli.dry_run import print_dry_run
     from thatsmine.running.dry_run import dry_run
 
     with progress_display() as watcher:
-        forecast = dry_run(job, watcher)
-    (print_json if as_json else print_forecast)(forecast)
+        found = dry_run(job, watcher)
+    (print_json if as_json else print_dry_run)(found)
     raise click.exceptions.Exit(YES)

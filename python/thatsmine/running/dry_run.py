@@ -2,30 +2,35 @@
 
 import statistics
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
 from thatsmine.arrays import Floats
-from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.enrolling.recipe import Report
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Purpose
-from thatsmine.identifying.forecast import forecast
+from thatsmine.identifying.result import IdentifyResult
+from thatsmine.identifying.standing import STRANGERS_ERROR
 from thatsmine.options import USUAL_DRAWS
 from thatsmine.probes.table import ProbeTable
+from thatsmine.procedure import HostFacts
 from thatsmine.record.entries import Plan
 from thatsmine.running.job import Job
 from thatsmine.running.material import expected_among, gather, recipe_of, sealed_tables
-from thatsmine.running.procedures import AUDIT, IDENTIFY
+from thatsmine.running.procedures import PROCEDURES
 from thatsmine.running.progress import Reporter, Watcher
 from thatsmine.running.setup import new_plan
-from thatsmine.simulate.understudy import MOST_REHEARSED, REHEARSALS, Understudy, rehearse
+from thatsmine.simulate.understudy import Cost, Understudy, rehearse
 
 FORMAT_VERSION = 1
+REHEARSALS = 5  # of each host
+MOST_REHEARSED = 10_000  # draws; a longer rehearsal would take too long to be of use
+HOST_NOISE = 0.8  # a usual host's share of the noise that a line-up's file is allowed
 
 
 class Outlook(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,6 +53,24 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     outlooks: tuple[Outlook, ...]
 
 
+class _Part(NamedTuple):
+    """How a host answers the probes of one table."""
+
+    logits: Floats
+    shown: Sequence[str]  # the text of each column
+    error: float = 0.0  # of each logit, drawn anew for each rehearsal
+
+
+_Cast = dict[str, list[_Part]]
+"""For each thing that a host might serve, its part on each table."""
+
+
+class _Rehearsal(NamedTuple):
+    cost: Cost
+    verdict: str
+    kept: tuple[str, ...]  # the files of a line-up that were not ruled out
+
+
 def dry_run(job: Job, watcher: Watcher | None) -> DryRun:
     if job.options.resume or job.options.method != "default" or job.connection.logprobs:
         raise InputError("--dry-run rehearses a new run; leave out --resume, --method, --logprobs.")
@@ -57,58 +80,70 @@ def dry_run(job: Job, watcher: Watcher | None) -> DryRun:
         expected_among(material.candidates, job.options.expect)
         fingerprints = material.fingerprints()
     seconds = round(time.monotonic() - began, 1)
-    report("Rehearsing", 0)
-    plan, sealed = new_plan(job, (), "", ""), sealed_tables(fingerprints, job)
-    if job.purpose == "audit":
-        outlooks = _of_audit([one.table for one in sealed], plan, report)
-    else:
-        outlooks = _of_lineup([IDENTIFY.adapted(one.table, one.purpose) for one in sealed], plan)
+    adapted = PROCEDURES[job.purpose].adapted
+    tables = [adapted(one.table, one.purpose) for one in sealed_tables(fingerprints, job)]
     return DryRun(
         purpose=job.purpose,
         local_seconds=seconds,
         fingerprints=tuple(fingerprint.hash for fingerprint in fingerprints),
-        outlooks=tuple(outlooks),
+        outlooks=tuple(_outlooks(tables, new_plan(job, (), "", ""), report)),
     )
 
 
-def _of_lineup(tables: Sequence[ProbeTable], plan: Plan) -> Iterator[Outlook]:
-    for found in forecast(tables, plan.alpha):
-        settles = found.settles and found.draws <= (plan.connection.max_draws or USUAL_DRAWS)
-        yield Outlook(
-            serves=found.name,
-            verdict="identified" if settles else "inconclusive",
-            draws=found.draws,
-            requests=found.draws,
-            input_tokens=found.input_tokens,
-            inseparable=found.inseparable,
-        )
-
-
-def _of_audit(tables: Sequence[ProbeTable], plan: Plan, report: Report) -> Iterator[Outlook]:
-    rng, cast = np.random.default_rng(), _cast(tables)
-    most = min(plan.connection.max_draws or USUAL_DRAWS, MOST_REHEARSED)
-    for done, (name, layers) in enumerate(cast.items()):
-        hosts = {n: Understudy(z, tables[n].shown, rng) for n, z in enumerate(layers)}
-        verdicts, costs = [], []
+def _outlooks(tables: Sequence[ProbeTable], plan: Plan, report: Report) -> Iterator[Outlook]:
+    cast = _audit_cast(tables) if plan.purpose == "audit" else _lineup_cast(tables)
+    rng = np.random.default_rng(0)  # the same probes always get the same outlook
+    for done, (name, parts) in enumerate(cast.items()):
+        rehearsals = []
         for again in range(REHEARSALS):
             report("Rehearsing", (done + again / REHEARSALS) / len(cast))
-            ledger = AuditLedger(tables, plan.alpha)
-            costs.append(rehearse(ledger, AUDIT.planner(ledger, plan, None), hosts, most))
-            verdicts.append(ledger.ending.verdict if ledger.ending else "inconclusive")
-        draws, tokens = map(statistics.median_high, zip(*costs, strict=True))
-        verdict = statistics.mode(verdicts)
-        yield Outlook(
-            serves=name, verdict=verdict, draws=draws, requests=draws, input_tokens=tokens
-        )
+            rehearsals.append(_rehearsal(tables, plan, parts, rng))
+        yield _outlook(name, rehearsals)
 
 
-def _cast(tables: Sequence[ProbeTable]) -> dict[str, list[Floats]]:
-    """Each host's logits on each table. On a rival's probes, the owner stands for all others."""
+def _audit_cast(tables: Sequence[ProbeTable]) -> _Cast:
+    """The model, each copy and each rival. On a rival's probes, the owner stands for all others."""
     ours, *rivals = tables
-    elsewhere = [next(iter(table.rivals.values())) for table in rivals]
-    cast = {ours.origin.name: [ours.owner, *elsewhere]}
-    cast |= {f"its copy: {name}": [logits, *elsewhere] for name, logits in ours.copies.items()}
-    for place, (table, logits) in enumerate(zip(rivals, ours.rivals.values(), strict=True)):
-        own = [table.owner if other == place else z for other, z in enumerate(elsewhere)]
-        cast[f"rival {place + 1}: {table.origin.name}"] = [logits, *own]
+    elsewhere = [_Part(next(iter(table.rivals.values())), table.shown) for table in rivals]
+    files = {ours.origin.name: ours.owner} | {f"its copy: {n}": z for n, z in ours.copies.items()}
+    cast = {name: [_Part(logits, ours.shown), *elsewhere] for name, logits in files.items()}
+    for number, (rival, logits) in enumerate(zip(rivals, ours.rivals.values(), strict=True), 1):
+        parts = [_Part(logits, ours.shown), *elsewhere]
+        parts[number] = _Part(rival.owner, rival.shown)
+        cast[f"rival {number}: {rival.origin.name}"] = parts
     return cast
+
+
+def _lineup_cast(tables: Sequence[ProbeTable]) -> _Cast:
+    def part(served: ProbeTable, asked: ProbeTable) -> _Part:
+        if asked.texts != served.texts:  # it was never run on these probes, so call it unrelated
+            return _Part(asked.owner, asked.shown, STRANGERS_ERROR)
+        return _Part(served.owner, served.shown, HOST_NOISE * served.rounding.error)
+
+    return {served.origin.name: [part(served, asked) for asked in tables] for served in tables}
+
+
+def _rehearsal(
+    tables: Sequence[ProbeTable], plan: Plan, parts: Sequence[_Part], rng: np.random.Generator
+) -> _Rehearsal:
+    procedure = PROCEDURES[plan.purpose]
+    ledger = procedure.new_ledger(plan, tables)
+    hosts = [Understudy(*part, rng) for part in parts]
+    most = min(plan.connection.max_draws or USUAL_DRAWS, MOST_REHEARSED)
+    cost = rehearse(ledger, procedure.planner(ledger, plan, rng, None), hosts, most)
+    result = procedure.summarize(ledger, plan, HostFacts(draws=cost.draws, requests=cost.draws))
+    kept = result.plausible if isinstance(result, IdentifyResult) else ()
+    return _Rehearsal(cost, result.verdict, kept)
+
+
+def _outlook(name: str, rehearsals: Sequence[_Rehearsal]) -> Outlook:
+    cost = sorted(one.cost for one in rehearsals)[len(rehearsals) // 2]
+    beside = Counter(other for one in rehearsals for other in one.kept if other != name)
+    return Outlook(
+        serves=name,
+        verdict=statistics.mode(one.verdict for one in rehearsals),
+        draws=cost.draws,
+        requests=cost.draws,
+        input_tokens=cost.input_tokens,
+        inseparable=tuple(other for other, times in beside.items() if 2 * times > len(rehearsals)),
+    )

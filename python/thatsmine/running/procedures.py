@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import msgspec
-import numpy as np
+from numpy.random import Generator
 
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.planning import AuditPlanner
@@ -30,7 +30,7 @@ class Procedure(Generic[R]):
 
     purpose: Purpose
     ledger: Callable[[Sequence[ProbeTable], float], Ledger]
-    planner: Callable[[Any, Plan, Widen | None], Planner]
+    planner: Callable[[Any, Plan, Generator, Widen | None], Planner]
     summarize: Callable[[Any, Plan, HostFacts], R]
 
     def new_ledger(self, plan: Plan, tables: Sequence[ProbeTable]) -> Ledger:
@@ -41,8 +41,8 @@ class Procedure(Generic[R]):
         return table if made_for == self.purpose else as_candidate(table)
 
 
-def _plan_audit(ledger: AuditLedger, plan: Plan, widen: Widen | None) -> Planner:
-    planner = AuditPlanner(ledger, np.random.default_rng(), widen)
+def _plan_audit(ledger: AuditLedger, plan: Plan, rng: Generator, widen: Widen | None) -> Planner:
+    planner = AuditPlanner(ledger, rng, widen)
     yield from planner.read_logprobs() if plan.connection.logprobs else planner.decide()
     yield from planner.measure(plan.measure_draws)
 
@@ -51,8 +51,10 @@ def _summarize_audit(ledger: AuditLedger, plan: Plan, host: HostFacts) -> AuditR
     return summarize(ledger, host)
 
 
-def _plan_identification(ledger: LineupLedger, plan: Plan, widen: Widen | None) -> Planner:
-    return planning.plan(ledger, np.random.default_rng())
+def _plan_identification(
+    ledger: LineupLedger, plan: Plan, rng: Generator, widen: Widen | None
+) -> Planner:
+    return planning.plan(ledger, rng)
 
 
 def _summarize_identification(ledger: LineupLedger, plan: Plan, host: HostFacts) -> IdentifyResult:
@@ -61,3 +63,4 @@ def _summarize_identification(ledger: LineupLedger, plan: Plan, host: HostFacts)
 
 AUDIT = Procedure("audit", AuditLedger, _plan_audit, _summarize_audit)
 IDENTIFY = Procedure("identify", LineupLedger, _plan_identification, _summarize_identification)
+PROCEDURES: dict[Purpose, Procedure[Any]] = {"audit": AUDIT, "identify": IDENTIFY}

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Generic, Self
 
 import msgspec
+import numpy as np
 
 from thatsmine.draws import Answer, Ask, Suspect
 from thatsmine.errors import InputError
@@ -44,7 +45,9 @@ class Session(Generic[R]):
         self._max_draws, self._reporter, self._resources = max_draws, reporter, resources
         course = self._course
         recorded_widen = widen and partial(self._widened, widen)
-        steps = procedure.planner(course.ledger, course.plan, recorded_widen)
+        steps = procedure.planner(
+            course.ledger, course.plan, np.random.default_rng(), recorded_widen
+        )
         self._steps = iter(()) if recorder.closing else steps
         self._ran_short = False
 

@@ -22,14 +22,17 @@ from thatsmine.record.replay import Replay, blaming
 from thatsmine.record.transcript import Transcript
 from thatsmine.report.rows import Result
 from thatsmine.running.material import opener
-from thatsmine.running.procedures import AUDIT, IDENTIFY, Procedure
+from thatsmine.running.procedures import PROCEDURES
 from thatsmine.running.progress import Reporter, Watcher
 from thatsmine.running.reweighing import check_weights
 from thatsmine.text import printable
 from thatsmine.verdict.receipt import Receipt
 
 # Any release must reach these. Estimates and their wording may improve from one to the next.
-CLAIMS = ("verdict", "plausible", "alpha", "draws", "requests", "model_sha256", "base_url")
+CLAIMS = (
+    *("verdict", "plausible", "settled", "ending", "expected", "method", "alpha"),
+    *("draws", "requests", "model", "model_sha256", "base_url", "served_name", "api"),
+)
 EVIDENCE_ROUNDING = 0.01
 ESTIMATE_ROUNDING = 0.1  # intervals are sampled, and the samples depend on the last digits
 
@@ -64,7 +67,7 @@ def verify_record(
 
 def _recomputed(disclosure: Disclosure) -> tuple[Result, Closing]:
     plan, last = disclosure.plan, disclosure.last
-    procedure: Procedure[Any] = AUDIT if plan.purpose == "audit" else IDENTIFY
+    procedure = PROCEDURES[plan.purpose]
     by_paper = plan.method != "default"
     replay = Replay(
         disclosure,

@@ -1,6 +1,6 @@
 """Hosts made of a table's own logits, against which a planner can rehearse with nothing sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,18 @@ from thatsmine.procedure import Ledger, Planner
 from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS
 
-REHEARSALS = 5  # of each host
-MOST_REHEARSED = 10_000  # draws; a longer rehearsal would take too long to be of use
-
 
 class Understudy:
-    """It samples a row of `logits` as llama-server does by default. `shown` names the columns."""
+    """It samples a row of `logits` as llama-server does by default.
 
-    def __init__(self, logits: Floats, shown: Sequence[str], rng: np.random.Generator) -> None:
+    `shown` names the columns, and `error` is the size of a fixed, random error in each logit.
+    """
+
+    def __init__(
+        self, logits: Floats, shown: Sequence[str], error: float, rng: np.random.Generator
+    ) -> None:
+        if error:
+            logits = logits + error * rng.standard_normal(logits.shape, np.float32)
         self._logits, self._shown, self._rng = logits, shown, rng
         self._sampler = Sampler(LLAMA_SERVER_DEFAULTS, [text.encode() for text in shown])
 
@@ -34,9 +38,9 @@ class Cost(NamedTuple):
 
 
 def rehearse(
-    ledger: Ledger, planner: Planner, hosts: Mapping[int, Understudy], most_draws: int
+    ledger: Ledger, planner: Planner, hosts: Sequence[Understudy], most_draws: int
 ) -> Cost:
-    """Settle every step of `planner`. `hosts` answer for each table, by its number."""
+    """Settle every step of `planner`. `hosts` has one for each table."""
     draws = tokens = 0
     for step in planner:
         answers = []

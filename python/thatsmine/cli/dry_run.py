@@ -12,20 +12,20 @@ CAVEAT = (
 )
 
 
-def print_forecast(forecast: DryRun) -> None:
+def print_dry_run(found: DryRun) -> None:
     figures = (Column(name, justify="right") for name in ("Draws", "Requests", "Input tokens"))
     served, verdict = (Column(name, overflow="fold") for name in ("If it serves", "Verdict"))
     table = Table(served, verdict, *figures, box=None, pad_edge=False)
-    for outlook in forecast.outlooks:
+    for outlook in found.outlooks:
         alike = f", together with {', '.join(outlook.inseparable)}" if outlook.inseparable else ""
         counts = outlook.draws, outlook.requests, outlook.input_tokens
         words = printable(outlook.serves), printable(outlook.verdict + alike, 1000)
         table.add_row(*words, *(f"{count:,}" for count in counts))
     console = plain_console()
     console.print(
-        f"Nothing was sent. The local work took {forecast.local_seconds:g} s, and is kept.\n"
+        f"Nothing was sent. The local work took {found.local_seconds:g} s, and is kept.\n"
     )
     console.print(table)
     console.print(f"\n{CAVEAT}")
-    for digest in forecast.fingerprints:
+    for digest in found.fingerprints:
         console.print(f"Fingerprint: {digest}", soft_wrap=True)
