@@ -7,7 +7,7 @@ SOURCE = Path(__file__).parents[1] / "python" / "thatsmine"
 
 # A name may import from the lines above its own, and from no other.
 LAYERS = [
-    "_core arrays errors files interval methods text",
+    "_core arrays errors files interval lazy methods text",
     "cache connection draws offsets options",
     "suspect",
     "model",
@@ -45,4 +45,4 @@ def test_imports_point_to_lower_layers():
         others = set(imported_parts(path)) - {own}
         backward |= {(file.as_posix(), part) for part in others if HEIGHTS[part] >= HEIGHTS[own]}
     # A result that is printed has to reach the code that words it.
-    assert backward == {("verdict/readable.py", "report")}
+    assert backward == {("verdict/result.py", "report")}

@@ -1,9 +1,9 @@
 """Does this API serve my model?"""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from thatsmine.errors import EndpointError, InputError, RecordError, ThatsmineError
+from thatsmine.lazy import lazy_names
 
 if TYPE_CHECKING:
     from thatsmine.auditing.result import AuditResult
@@ -24,6 +24,23 @@ if TYPE_CHECKING:
     from thatsmine.model import LogitSource, Model
     from thatsmine.running.progress import Progress
     from thatsmine.running.session import Session
+else:  # so that importing the package loads neither NumPy nor llama.cpp
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "auditing.result": ["AuditResult"],
+            "draws": ["Answer", "Ask", "Suspect"],
+            "fingerprint.sealing": ["Fingerprint"],
+            "identifying.result": ["IdentifyResult"],
+            "library.functions": [
+                *("audit", "audit_async", "identify", "identify_async", "enroll", "verify"),
+                *("start_audit", "start_identify", "result_schema"),
+            ],
+            "model": ["LogitSource", "Model"],
+            "running.progress": ["Progress"],
+            "running.session": ["Session"],
+        },
+    )
 
 __all__ = [
     "Answer",
@@ -50,23 +67,3 @@ __all__ = [
     "start_identify",
     "verify",
 ]
-
-# Loaded on first use, so that importing the package loads neither NumPy nor llama.cpp.
-_HOMES = {
-    "Answer": "draws",
-    "Ask": "draws",
-    "AuditResult": "auditing.result",
-    "Fingerprint": "fingerprint.sealing",
-    "IdentifyResult": "identifying.result",
-    "LogitSource": "model",
-    "Model": "model",
-    "Progress": "running.progress",
-    "Session": "running.session",
-    "Suspect": "draws",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'thatsmine' has no attribute {name!r}")
-    return getattr(import_module(f"thatsmine.{_HOMES.get(name, 'library.functions')}"), name)

@@ -4,10 +4,7 @@ import msgspec
 
 from thatsmine.auditing.outcome import Verdict
 from thatsmine.interval import Interval
-from thatsmine.verdict.readable import Readable
-from thatsmine.verdict.receipt import Receipt
-
-FORMAT_VERSION = 1
+from thatsmine.verdict.result import RunResult
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -25,22 +22,14 @@ class Standing(msgspec.Struct, frozen=True):
     margin: float
 
 
-class AuditResult(Readable, frozen=True, kw_only=True):
+class AuditResult(RunResult, frozen=True, kw_only=True):
     """Intervals are at 95%, and None where the replies do not bound the value.
 
     `biases` are in logits, relative to the reference token.
     `findings` and token texts can come from the host, so escape them before display.
     """
 
-    version: int = FORMAT_VERSION
     verdict: Verdict
-    reason: str
-    next_step: str | None = None
-    error_rate: str | None = None  # what `alpha` bounds, in words
-    caveats: tuple[str, ...] = ()
-    alpha: float
-    draws: int
-    requests: int
     evidence: Evidence | None = None
     agreement: Standing | None = None
     distance: Interval | None = None
@@ -49,11 +38,6 @@ class AuditResult(Readable, frozen=True, kw_only=True):
     reference_token: str | None = None
     biases: dict[str, Interval] = msgspec.field(default_factory=dict)
     missing_tokens: tuple[str, ...] = ()  # often expected and never given: probably banned
-    findings: tuple[str, ...] = ()
     method: str
     model: str
     model_sha256: str
-    base_url: str
-    served_name: str
-    api: str
-    record: Receipt | None = None

@@ -5,10 +5,7 @@ from typing import Literal
 import msgspec
 
 from thatsmine.identifying.outcome import Ending
-from thatsmine.verdict.readable import Readable
-from thatsmine.verdict.receipt import Receipt
-
-FORMAT_VERSION = 1
+from thatsmine.verdict.result import RunResult
 
 
 class FileStanding(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,26 +18,13 @@ class FileStanding(msgspec.Struct, frozen=True, kw_only=True):
     why: str
 
 
-class IdentifyResult(Readable, frozen=True, kw_only=True):
+class IdentifyResult(RunResult, frozen=True, kw_only=True):
     """`findings` can come from the host, so escape them before display."""
 
-    version: int = FORMAT_VERSION
     verdict: Literal["identified", "none", "inconclusive"]
     plausible: tuple[str, ...]  # the names of the files that are not ruled out
     settled: bool  # whether those files were shown to fit, or there are none
     ending: Ending
-    reason: str
-    next_step: str | None = None
-    error_rate: str | None = None  # what `alpha` bounds, in words
-    caveats: tuple[str, ...] = ()
-    alpha: float
-    draws: int
-    requests: int
     needed: float  # the evidence that rules a file out
     files: tuple[FileStanding, ...]
-    findings: tuple[str, ...] = ()
-    base_url: str
-    served_name: str
-    api: str
     expected: str | None = None  # the name of the file that the host should serve, if one was given
-    record: Receipt | None = None

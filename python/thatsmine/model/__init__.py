@@ -1,7 +1,8 @@
 """The owner's side: GGUF files, their vocabularies, and first-token logits."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from thatsmine.lazy import lazy_names
 
 if TYPE_CHECKING:
     from thatsmine.model.copies import cached_copy, quantize
@@ -14,6 +15,22 @@ if TYPE_CHECKING:
     from thatsmine.model.source import Computation, LogitSource
     from thatsmine.model.template import ChatTemplate
     from thatsmine.model.vocabulary import Vocabulary
+else:  # so that an audit from a fingerprint never loads llama.cpp
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "copies": ["cached_copy", "quantize"],
+            "loader": ["Loader"],
+            "loading": ["load_vocabulary"],
+            "model": ["Model"],
+            "remote": ["RemoteModel"],
+            "rendering": ["Rendering"],
+            "resolving": ["resolve"],
+            "source": ["Computation", "LogitSource"],
+            "template": ["ChatTemplate"],
+            "vocabulary": ["Vocabulary"],
+        },
+    )
 
 __all__ = [
     "ChatTemplate",
@@ -29,25 +46,3 @@ __all__ = [
     "quantize",
     "resolve",
 ]
-
-# Loaded on first use, so that an audit from a fingerprint never loads llama.cpp.
-_HOMES = {
-    "ChatTemplate": "template",
-    "Computation": "source",
-    "Loader": "loader",
-    "LogitSource": "source",
-    "Model": "model",
-    "RemoteModel": "remote",
-    "Rendering": "rendering",
-    "Vocabulary": "vocabulary",
-    "cached_copy": "copies",
-    "load_vocabulary": "loading",
-    "quantize": "copies",
-    "resolve": "resolving",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

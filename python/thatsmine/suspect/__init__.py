@@ -2,16 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from thatsmine.lazy import lazy_names
+
 if TYPE_CHECKING:
     from thatsmine.suspect.endpoint import Endpoint
+else:  # so that checking a record does not load aiohttp
+    __getattr__ = lazy_names(__name__, {"endpoint": ["Endpoint"]})
 
 __all__ = ["Endpoint"]
-
-
-def __getattr__(name: str) -> object:
-    # Loaded on first use, so that checking a record does not load aiohttp.
-    if name != "Endpoint":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from thatsmine.suspect.endpoint import Endpoint
-
-    return Endpoint
