@@ -75,6 +75,26 @@ def test_options_out_of_range(option, nobody):
     fails(2, option.partition("=")[0], "model.gguf", "--base-url", nobody, option)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("audit --alph 1", "--alpha"),
+        ("audit --alpha low", "not a valid float. See `thatsmine audit --help`."),
+        ("audit --api \x1b[2J", "'completions'"),
+        ("verify", "Missing argument 'DIR'"),
+        ("adit", "No such command"),
+    ],
+)
+def test_a_mistyped_command_gets_one_line(arguments, words):
+    ended = command(*arguments.split())
+    assert ended.refuses(words) and ended.err.strip().isprintable()
+
+
+def test_no_command_at_all_gets_the_help():
+    ended = command()
+    assert ended.status == 2 and "Commands:" in ended.err.splitlines()
+
+
 @pytest.mark.parametrize("crash", [ZeroDivisionError, MemoryError, OSError, SystemExit])
 def test_a_crash_never_exits_with_the_status_of_different(monkeypatch, crash):
     monkeypatch.setattr("thatsmine.running.jobs.audit", Mock(side_effect=crash(1)))

@@ -63,9 +63,11 @@ def _run() -> int:
         return 0
     except click.exceptions.Exit as finished:
         return finished.exit_code
-    except click.ClickException as error:
-        error.show()
+    except click.exceptions.NoArgsIsHelpError as bare:
+        bare.show()
         return BAD_INPUT
+    except click.UsageError as error:
+        return _fail(f"Error: {_in_one_line(error)}", BAD_INPUT)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
     except ThatsmineError as error:
@@ -77,6 +79,12 @@ def _run() -> int:
             sys.excepthook(*sys.exc_info())
         cause = f"{type(error).__name__}: {error}"
         return _fail(f"Internal error ({cause}); set THATSMINE_DEBUG=1 for details.", FAILURE)
+
+
+def _in_one_line(error: click.UsageError) -> str:
+    cause = " ".join(error.format_message().split())
+    stop = "" if cause.rstrip(")").endswith((".", "?")) else "."
+    return f"{cause}{stop} See `{error.ctx.command_path if error.ctx else 'thatsmine'} --help`."
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
