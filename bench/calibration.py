@@ -11,13 +11,13 @@ import math
 import multiprocessing
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the audits run in parallel instead
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import softmax
 
 from calibration_tables import print_tables

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, Protocol
 
 import msgspec
@@ -20,8 +21,7 @@ class Ask:
     system: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     """The draws for one `Ask`, in the order in which they were asked for.
 
     Attributes:
@@ -56,10 +56,6 @@ class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc
     status: int | None = None  # None if no reply came
     reply: str = ""  # the body as received
 
-    def without_bodies(self) -> "Exchange":
-        """All that its draws need, in a fraction of the memory."""
-        return msgspec.structs.replace(self, request="", reply="")
-
 
 PREFILL = "<think>\n\n</think>\n\n"
 """The beginning of a reply that is given to a model which cannot be told not to think."""
@@ -81,7 +77,8 @@ class Learned(msgspec.Struct, frozen=True, kw_only=True):
     unasked_draws: int = 0  # served for a request with no prompt, so in no `Exchange`
 
 
-_Draw = tuple[str | None, str]  # a text and its back end
+_Draw = tuple[str | None, str]
+_TEXT, _BACKEND = itemgetter(0), itemgetter(1)
 
 
 class AnswerSheet:
@@ -120,10 +117,10 @@ class AnswerSheet:
         return [self._answer(ask) for ask in range(len(self._slots))]
 
     def _answer(self, ask: int) -> Answer:
-        drawn = [draw for draw in self._slots[ask] if draw]
-        backends = tuple([backend for _, backend in drawn])
+        drawn = list(filter(None, self._slots[ask]))
+        backends = tuple(map(_BACKEND, drawn))
         return Answer(
-            texts=tuple([text for text, _ in drawn]),
+            texts=tuple(map(_TEXT, drawn)),
             prompt_tokens=self._prompt_tokens.get(ask),
             longer=ask in self._longer,
             backends=backends if any(backends) else (),

@@ -44,12 +44,12 @@ def _against(client: Client, name: str, rng: random.Random) -> Contests:
     def contest(count: int) -> Contest:
         prompts = [grown("", rng, 12) for _ in range(count)]
         return Contest(
-            lambda: asyncio.run(_recorded(base_url, prompts)),
+            lambda: asyncio.run(_recorded(base_url, prompts, tempfile.mkdtemp(dir=records))),
             lambda: asyncio.run(_fan_out(client, base_url, prompts)),
             f"{count:,} requests, {IN_FLIGHT} in flight, to a trivial local host; {name}",
         )
 
-    with trivial_host() as base_url:
+    with trivial_host() as base_url, tempfile.TemporaryDirectory() as records:
         warm_up = contest(IN_FLIGHT)
         warm_up.ours()
         warm_up.baseline()
@@ -57,13 +57,10 @@ def _against(client: Client, name: str, rng: random.Random) -> Contests:
             yield contest(REQUESTS)
 
 
-async def _recorded(base_url: str, prompts: list[str]) -> int:
+async def _recorded(base_url: str, prompts: list[str], folder: str) -> int:
     """Each prompt is drawn once, so `n` saves nothing."""
     with ExitStack() as stack:
-        chosen = {
-            "concurrency": IN_FLIGHT,
-            "out": stack.enter_context(tempfile.TemporaryDirectory()),
-        }
+        chosen = {"concurrency": IN_FLIGHT, "out": folder}
         job = keywords.job_of("audit", [MODEL], base_url, chosen, keywords.Audit)
         host = TranscribedHost(job.connection, Reporter())
         async with host.endpoint:

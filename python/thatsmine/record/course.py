@@ -48,7 +48,7 @@ class Course:
             self._unusable.update(exchange.unusable)
         if exchange.slots:  # a round may have a million, so keep only what its answers need
             texts = self._texts.setdefault(exchange.texts, exchange.texts)
-            self.exchanges.append(replace(exchange.without_bodies(), texts=texts, time=0.0))
+            self.exchanges.append(replace(exchange, texts=texts, time=0.0, request="", reply=""))
 
     def settle(self, answered: Answered | None = None) -> None:
         """End the open round, with `answered` or else with its exchanges."""

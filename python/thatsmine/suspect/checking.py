@@ -6,7 +6,7 @@ from thatsmine.connection import Connection
 from thatsmine.draws import Ask, Exchange
 from thatsmine.suspect.dialects import DIALECTS
 from thatsmine.suspect.failures import Failure
-from thatsmine.suspect.reading import Reader, Reply, Unusable, texts_and_causes
+from thatsmine.suspect.reading import NO_REPLY, Reader, Reply, Unusable, texts_and_causes
 
 
 def mismatch(connection: Connection, ask: Ask, exchange: Exchange) -> str | None:
@@ -20,7 +20,7 @@ def mismatch(connection: Connection, ask: Ask, exchange: Exchange) -> str | None
     reply = _read(connection, exchange)
     outcomes = reply.outcomes if reply else [Unusable.FAILED] * len(slots)
     texts, causes = texts_and_causes(outcomes[: len(slots)])
-    reply = reply or Reply((), None, False, "", None)
+    reply = reply or NO_REPLY
     agreements = {
         "texts are": (exchange.texts, exchange.unusable) == (texts, causes)
         and len(texts) == len(slots),

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 from enum import Enum
-from typing import NamedTuple
+
+import msgspec
 
 from thatsmine.connection import Connection
 from thatsmine.suspect.dialects import DIALECTS, Choice, Parsed
@@ -33,14 +34,17 @@ class Unusable(Enum):
 Outcome = str | Unusable
 
 
-class Reply(NamedTuple):
+class Reply(msgspec.Struct, frozen=True, gc=False):
     """One outcome for each choice that came back: at least one, in the host's numbering."""
 
     outcomes: Sequence[Outcome]
-    prompt_tokens: int | None
-    longer: bool
-    backend: str
-    logprobs: dict[str, float] | None
+    prompt_tokens: int | None = None
+    longer: bool = False
+    backend: str = ""
+    logprobs: dict[str, float] | None = None
+
+
+NO_REPLY = Reply(())
 
 
 class Reader:
@@ -59,13 +63,11 @@ class Reader:
             raise Faulted("sent an empty list of choices")
         extra_tokens = (parsed.output_tokens or 0) - len(parsed.choices)
         outcomes = [self._outcome(choice, parsed) for choice in parsed.choices]
-        if not longer:
-            if 0 < extra_tokens <= 3:
-                outcomes = [_unless_completed(outcome) for outcome in outcomes]
-            longer = any(
-                isinstance(text, str) and (extra_tokens > 0 or _TWO_WORDS.search(text))
-                for text in outcomes
-            )
+        if not longer and 0 < extra_tokens <= 3:
+            outcomes = [_unless_completed(outcome) for outcome in outcomes]
+        for text in outcomes:
+            if isinstance(text, str) and (extra_tokens > 0 or _TWO_WORDS.search(text)):
+                longer = True
         tokens = parsed.prompt_tokens or 0  # gateways report 0 for "unknown"
         return Reply(
             [_whole_characters(outcome, longer) for outcome in outcomes],

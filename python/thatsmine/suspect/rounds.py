@@ -4,12 +4,14 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 from thatsmine.connection import Connection
 from thatsmine.draws import AnswerSheet, Ask, Exchange
 from thatsmine.suspect.failures import ATTEMPTS, Failure
-from thatsmine.suspect.reading import Outcome, Reply, Unusable, texts_and_causes
+from thatsmine.suspect.reading import NO_REPLY, Outcome, Unusable, texts_and_causes
 from thatsmine.suspect.sender import Attempt, Sender
 
 # A few prompts may always draw a token that the host cannot send, so losses end the run only
@@ -20,10 +22,8 @@ HOPELESS_SHARE = 0.9
 
 Stop = Literal["draws", "requests", "reasoning"]
 
-_NO_REPLY = Reply((), None, False, "", None)
 
-
-class _Job(NamedTuple):
+class _Job(msgspec.Struct, frozen=True, gc=False):
     ask: int
     slots: Sequence[int]
     failures: int = 0
@@ -126,7 +126,7 @@ class Round:
         if len(job.slots) <= count:
             return job
         self._jobs.put_nowait(_Job(job.ask, job.slots[count:]))
-        return job._replace(slots=job.slots[:count])
+        return _Job(job.ask, job.slots[:count], job.failures)
 
     async def _attempt(self, job: _Job) -> tuple[_Job, Failure] | None:
         """Send one request, and return whatever of the job is to be retried after a wait."""
@@ -171,7 +171,7 @@ class Round:
         return [Unusable.FAILED] if failures >= attempt.failure.attempts else ()
 
     def _record(self, job: _Job, attempt: Attempt, outcomes: Sequence[Outcome]) -> None:
-        reply = attempt.reply or _NO_REPLY
+        reply = attempt.reply or NO_REPLY
         texts, causes = texts_and_causes(outcomes)
         exchange = Exchange(
             ask=job.ask,

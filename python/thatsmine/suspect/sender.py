@@ -1,7 +1,8 @@
 """Sending one request, and learning what its reply or its failure says about the host."""
 
 import time
-from dataclasses import dataclass
+
+import msgspec
 
 from thatsmine.connection import Connection
 from thatsmine.draws import Learned
@@ -18,8 +19,7 @@ from thatsmine.suspect.throttle import Throttle
 from thatsmine.suspect.transport import Transport
 
 
-@dataclass(slots=True)
-class Attempt:
+class Attempt(msgspec.Struct):
     """One request and what came of it, which is a reply or a failure unless it was cancelled."""
 
     prompt: str

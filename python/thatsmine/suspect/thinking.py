@@ -62,7 +62,7 @@ class ThinkingPolicy:
 
     def observe(self, prompt: str, outcomes: Sequence[Outcome]) -> bool:
         """Learn from a reply to the way in use. True if it is to be asked for again."""
-        if any(isinstance(outcome, str) for outcome in outcomes):
+        if str in map(type, outcomes):
             self._fixed, self._excess = True, max(self._excess - len(outcomes), 0)
         elif Unusable.REASONING in outcomes:
             if not self._fixed:

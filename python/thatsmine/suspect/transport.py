@@ -3,9 +3,9 @@
 import asyncio
 import ssl
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 import aiohttp
+import msgspec
 from yarl import URL
 
 from thatsmine.errors import InputError
@@ -27,7 +27,7 @@ _KEEP_ALIVE = 4.0  # seconds; uvicorn and llama-server close an idle connection 
 Enough = Callable[[bytes], bool]
 
 
-class Response(NamedTuple):
+class Response(msgspec.Struct, frozen=True):
     """The text holds none of our secrets."""
 
     route: str
@@ -65,14 +65,11 @@ class Transport:
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE, ssl=trusted),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
+            headers={"Content-Type": "application/json", "Accept-Encoding": "identity"},
             auto_decompress=False,  # so that the size limit bounds memory too
         )
         # Per request, since aiohttp also shows a session's default headers to the proxy.
-        self._headers = {
-            **address.headers,
-            "Content-Type": "application/json",
-            "Accept-Encoding": "identity",
-        }
+        self._headers = address.headers
         # llama-server closes the connection after a stream without saying so.
         self._stream_headers = self._headers | {"Connection": "close"}
 

@@ -27,7 +27,7 @@ class Style(NamedTuple):
     fresh: str = ""  # what makes each request unlike the last: "seed", "nonce" or nothing
 
 
-class Request(NamedTuple):
+class Request(msgspec.Struct, frozen=True, gc=False):
     """One request for `n` first tokens. `number` is random, for the seed or the nonce."""
 
     style: Style

@@ -34,7 +34,7 @@ class _Logprobs(msgspec.Struct):
     top_logprobs: list[dict[str, float | None] | None] | None = None
 
 
-class _Choice(msgspec.Struct):
+class _Choice(msgspec.Struct, gc=False):
     index: int | None = None
     text: str | None = None
     message: _Message | None = None
@@ -48,13 +48,13 @@ class _TokenDetails(msgspec.Struct):
     reasoning_tokens: int | None = None
 
 
-class _Usage(msgspec.Struct):
+class _Usage(msgspec.Struct, gc=False):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     completion_tokens_details: _TokenDetails | None = None
 
 
-class _Completion(msgspec.Struct):
+class _Completion(msgspec.Struct, gc=False):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     provider: Any = None
@@ -101,15 +101,15 @@ class _OpenAI(Dialect):
 
     def _parsed(self, completion: _Completion, body: str) -> Parsed:
         choices = completion.choices or []
-        for error in (completion.error, *[choice.error for choice in choices]):
-            if error:
-                raise reported(error, body)
+        for part in (completion, *choices):
+            if part.error:
+                raise reported(part.error, body)
         if len(choices) > 1:  # a host may list them as they finish, which depends on their tokens
             choices.sort(key=lambda choice: choice.index or 0)
         usage = completion.usage or _NO_USAGE
         details = usage.completion_tokens_details
         return Parsed(
-            [self._choice(choice) for choice in choices],
+            list(map(self._choice, choices)),
             usage.prompt_tokens,
             usage.completion_tokens,
             details.reasoning_tokens if details else None,
