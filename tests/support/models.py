@@ -1,4 +1,4 @@
-"""Five small real models and their quantized copies, kept in the user's cache between runs."""
+"""Small real models and their quantized copies, kept in the user's cache between runs."""
 
 from support.gpt2 import convert_gpt2
 from thatsmine.demo.convert import convert_llama
@@ -11,6 +11,9 @@ SOURCES = {
     "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", convert_llama),
     "gpt2": ("openai-community/gpt2", convert_gpt2),
     "distilgpt2": ("distilbert/distilgpt2", convert_gpt2),
+    # Only the studies in bench/ download these.
+    "1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", convert_llama),
+    "135m-v1": ("HuggingFaceTB/SmolLM-135M-Instruct", convert_llama),
 }
 
 
