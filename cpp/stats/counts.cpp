@@ -49,9 +49,11 @@ int64_t Counts::key(int64_t row, int64_t column) const {
 void Counts::add(const int64_t* rows, const int64_t* columns, size_t size) {
   std::vector<int64_t> keys(size);
   for (size_t i = 0; i < size; ++i) keys[i] = key(rows[i], columns[i]);
-  for (int64_t cell : keys) {
-    ++cells_[cell];
-    ++totals_[cell / columns_];
+  int64_t* total = nullptr;  // draws come row by row, so it is seldom looked up
+  for (size_t i = 0; i < size; ++i) {
+    if (!total || rows[i] != rows[i - 1]) total = &totals_[rows[i]];
+    ++*total;
+    ++cells_[keys[i]];
   }
 }
 

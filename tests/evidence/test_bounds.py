@@ -94,7 +94,8 @@ def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
         places = np.array([place.get(host.text(token), -1) for token in tokens])
         column_of = np.append(-1, np.where(places >= 0, witness.columns[places], -1))
         pairs = np.array(list(itertools.product(range(len(tokens)), repeat=2)))
-        along, spread = witness.moments(np.full(len(pairs), row), pairs + 1, column_of)
+        units = witness.pairs(np.full(len(pairs), row), pairs.ravel() + 1, column_of)
+        along, spread = witness.moments(units)
 
         law = np.bincount(places + 1, shares, len(witness.columns) + 1)[1:]
         apart = ((law - witness.expected[row]) ** 2).sum() + (shares[places < 0] ** 2).sum()

@@ -60,16 +60,21 @@ class Agreement:
 
     def settle(self, witness: Witness, rows: Ints, draws: Draws, column_of: Ints) -> None:
         """Pay out on `draws`: two for each of the witness's `rows`, picked by `chances`."""
-        along, spread = witness.moments(rows, draws.symbols.reshape(-1, 2), column_of)
-        losses = witness.greatest_losses(self._bar)
-        weights = 1 / (losses[rows] + 1e-9)  # they undo `chances`, and keep each score above -1
+        pairs = witness.pairs(rows, draws.symbols, column_of)
+        along, spread = witness.moments(pairs)
+        # These undo `chances`, and keep each score above -1.
+        weights = 1 / (witness.greatest_losses(self._bar)[rows] + 1e-9)
         wealth = _core.Wealth(STAKES)
         wealth.add((along - self._bar * spread) * weights)
         self._log_capital += wealth.log_growth
+        self._restake()
         self.pairs += len(rows)
         added = np.array([len(rows), along @ weights, spread @ weights])
         self._totals.append(self._totals[-1] + added)
-        self.forecasts.add(witness, rows, column_of[draws.symbols].reshape(-1, 2))
+        self.forecasts.add(witness, pairs)
+
+    def _restake(self) -> None:
+        """Share out a little of the idle capital, which is that of the first stake."""
         idle = self._log_capital[0]
         share = idle + np.log(RESTAKED / (len(STAKES) - 1))
         self._log_capital[1:] = np.logaddexp(self._log_capital[1:], share)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from thatsmine.arrays import Floats, Ints
-from thatsmine.evidence.witness import Witness
+from thatsmine.arrays import Floats
+from thatsmine.evidence.witness import Pairs, Witness
 
 BINS = 64
 
@@ -19,14 +19,12 @@ class Forecasts:
         self.draws = 0
         self.totals: Floats = np.zeros((3, BINS))
 
-    def add(self, witness: Witness, rows: Ints, columns: Ints) -> None:
-        """`columns` holds the draws of each of the witness's `rows`, side by side."""
+    def add(self, witness: Witness, pairs: Pairs) -> None:
         copy = np.maximum(witness.expected + witness.size * witness.peculiar, 0)
         other = np.maximum(witness.expected, 0)
-        places, known = witness.places_of(columns)
-        came = np.bincount((rows[:, None] * copy.shape[1] + places)[known], minlength=copy.size)
         bins = np.minimum(BINS * copy / (copy + other + 1e-12), BINS - 1).astype(int).ravel()
-        each = columns.shape[1] * np.bincount(rows, minlength=len(copy))[:, None]
-        for total, counts in zip(self.totals, (each * copy, each * other, came), strict=True):
-            total += np.bincount(bins, counts.ravel(), BINS)
-        self.draws += columns.size
+        drawn = 2 * np.bincount(pairs.rows, minlength=len(copy))[:, None]
+        self.totals[0] += np.bincount(bins, (drawn * copy).ravel(), BINS)
+        self.totals[1] += np.bincount(bins, (drawn * other).ravel(), BINS)
+        self.totals[2] += np.bincount(bins.take(pairs.cells).ravel(), pairs.known.ravel(), BINS)
+        self.draws += pairs.cells.size

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -60,19 +60,6 @@ class Draws:
         return np.bincount(self.places_in(cells) + 1, minlength=len(cells.probes) + 1)[1:]
 
 
-class _Symbols(dict[str | None, int]):
-    """Numbers texts in the order in which they are first looked up."""
-
-    def __init__(self) -> None:
-        super().__init__({None: NO_TEXT})
-        self.texts: list[str | None] = [None]
-
-    def __missing__(self, text: str | None) -> int:
-        self[text] = len(self.texts)
-        self.texts.append(text)
-        return self[text]
-
-
 class Replies:
     """Only the back end that gave most of the first round is followed; others show no text."""
 
@@ -84,13 +71,13 @@ class Replies:
         self.backends: Counter[str] = Counter()
         self.followed_backend = ""
         self.longer = False  # whether first tokens have been read off longer replies
-        self._symbols = _Symbols()
-        self.texts = self._symbols.texts  # by symbol
+        self.texts: list[str | None] = [None]  # by symbol
+        self._symbols: dict[str | None, int] = {None: NO_TEXT}
         self._unfinished: Counter[str] = Counter()  # read off longer replies in mid-word
         self._counts = _core.Counts(len(table.texts), MOST_SYMBOLS)
         self._cells: Cells | None = None
         self._keeps_spaces = False
-        self._settled_texts = 0
+        self._texts_examined = 0
         self.use(table)
 
     def use(self, table: ProbeTable) -> None:
@@ -102,19 +89,13 @@ class Replies:
 
     def add(self, probes: Sequence[int], answers: Sequence[Answer]) -> Draws:
         """Take in one round. Texts keep their meaning in `columns` until `learn_spacing`."""
-        named = chain.from_iterable([answer.backends for answer in answers if answer.backends])
-        self.backends.update(filter(None, named))
-        if self.backends and not self.followed_backend:
-            self.followed_backend = self.backends.most_common(1)[0][0]
+        self._note_backends(answers)
+        self._note_prompt_tokens(probes, answers)
         firsts = [self._first_tokens(a) if a.backends or a.longer else a.texts for a in answers]
-        symbols = np.fromiter(map(self._symbols.__getitem__, chain.from_iterable(firsts)), np.intp)
+        symbols, lengths = _core.number_texts(firsts, self._symbols)
+        self.texts += islice(self._symbols, len(self.texts), None)
         self._match_new_texts()
-        counted = zip(probes, [answer.prompt_tokens for answer in answers], strict=True)
-        for probe, tokens in dict.fromkeys(counted):
-            if tokens is not None:
-                self.prompt_tokens.setdefault(probe, set()).add(tokens)
-        lengths = np.fromiter(map(len, firsts), np.intp)
-        draws = Draws(np.fromiter(probes, np.intp).repeat(lengths), symbols)
+        draws = Draws(np.fromiter(probes, np.intp, len(probes)).repeat(lengths), symbols)
         self._counts.add(draws.probes, draws.symbols)
         self._cells = None
         self.total += len(symbols)
@@ -124,7 +105,8 @@ class Replies:
 
     def learn_spacing(self) -> None:
         """Learn from the rounds so far whether the host strips spaces. Call before planning."""
-        new, self._settled_texts = self.texts[self._settled_texts :], len(self.texts)
+        new = self.texts[self._texts_examined :]
+        self._texts_examined = len(self.texts)
         spaced = (text for text in new if text and text.startswith(" ") and text.strip())
         if not self._keeps_spaces and any(spaced):
             self._keeps_spaces = True
@@ -158,6 +140,18 @@ class Replies:
         unfinished = [symbol for symbol, count in counted if count > UNFINISHED * given[symbol]]
         cells = cells.where((cells.columns != UNSCORED) & ~np.isin(cells.symbols, unfinished))
         return cells.where(~self._reader.unlawful[cells.probes, cells.columns])
+
+    def _note_backends(self, answers: Sequence[Answer]) -> None:
+        named = chain.from_iterable([answer.backends for answer in answers if answer.backends])
+        self.backends.update(filter(None, named))
+        if self.backends and not self.followed_backend:
+            self.followed_backend = self.backends.most_common(1)[0][0]
+
+    def _note_prompt_tokens(self, probes: Sequence[int], answers: Sequence[Answer]) -> None:
+        counted = zip(probes, [answer.prompt_tokens for answer in answers], strict=True)
+        for probe, tokens in dict.fromkeys(counted):
+            if tokens is not None:
+                self.prompt_tokens.setdefault(probe, set()).add(tokens)
 
     def _first_tokens(self, answer: Answer) -> Sequence[str | None]:
         texts: Sequence[str | None] = answer.texts

@@ -1,5 +1,7 @@
 """A guess at which tokens the host cuts off, and at its temperature among those that remain."""
 
+from collections.abc import Callable
+
 import msgspec
 import numpy as np
 
@@ -63,24 +65,45 @@ def floored_softmax(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def _ranked(logits: Floats) -> tuple[Ints, Floats]:
-    order = np.argsort(-logits, axis=1, kind="stable")[:, :TOP]
+    """The `TOP` columns of each row, and their logits below the first's."""
+    order = _descending(logits)[:, :TOP]
     top = np.take_along_axis(logits, order, axis=1)
     return order, np.maximum(top - top[:, :1], -15)
+
+
+def _descending(logits: Floats) -> Ints:
+    """A stable argsort of each row. Sorting packed integers does that several times as fast."""
+    if logits.dtype != np.float32:
+        return np.argsort(-logits, axis=1, kind="stable")
+    # A float's bits sort as it does, once those of a negative one are flipped. `0 -` gives no -0.
+    bits = (0 - logits).view(np.int32)
+    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | np.arange(logits.shape[1])
+    order: Ints = np.sort(keys, axis=1) & 0xFFFFFFFF
+    return order
 
 
 def _kept(top: Floats, cuts: Floats) -> Floats:
     """For each cut, probe and rank, how surely the token survives."""
     shares = np.exp(top)
     shares /= shares.sum(axis=1, keepdims=True)
-    atypical = np.abs(top - (shares * top).sum(axis=1, keepdims=True))
-    by_typicality = np.argsort(atypical, axis=1, kind="stable")
-    typical_first = np.take_along_axis(shares, by_typicality, axis=1)
-    more_typical = np.empty_like(shares)
-    np.put_along_axis(more_typical, by_typicality, typical_first.cumsum(1) - typical_first, axis=1)
-    ranks = np.arange(top.shape[1], dtype=top.dtype) + 0.5
+    measures: tuple[Callable[[], Floats], ...] = (  # one for each of a cut's limits
+        lambda: -top,
+        lambda: np.arange(top.shape[1], dtype=top.dtype) + 0.5,
+        lambda: shares.cumsum(axis=1) - shares,
+        lambda: _more_typical(top, shares),
+    )
     kept = np.ones((len(cuts), *top.shape), top.dtype)
-    measures = (-top, ranks, shares.cumsum(axis=1) - shares, more_typical)
     for limits, softness, measure in zip(cuts.T, SOFTNESS, measures, strict=True):
-        used = limits < FAR
-        kept[used] *= np.clip((limits[used, None, None] - measure) / softness + 0.5, 1e-4, 1)
+        if (used := limits < FAR).any():
+            kept[used] *= np.clip((limits[used, None, None] - measure()) / softness + 0.5, 1e-4, 1)
     return kept
+
+
+def _more_typical(top: Floats, shares: Floats) -> Floats:
+    """For each token, the share of those whose surprise is nearer to the entropy than its own."""
+    atypical = np.abs(top - (shares * top).sum(axis=1, keepdims=True))
+    order = np.argsort(atypical, axis=1, kind="stable")
+    typical_first = np.take_along_axis(shares, order, axis=1)
+    before = np.empty_like(shares)
+    np.put_along_axis(before, order, typical_first.cumsum(axis=1) - typical_first, axis=1)
+    return before

@@ -30,6 +30,16 @@ class WitnessTerms(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, slots=True)
+class Pairs:
+    """Units as a witness sees them. `cells` and `known` have a line for each of the two draws."""
+
+    rows: Ints
+    cells: Ints  # indices into the witness's arrays, flattened
+    known: Flags  # whether the draw is among the witness's columns, and so has a cell at all
+    same: Flags  # whether both draws show one outcome
+
+
+@dataclass(frozen=True, slots=True)
 class Witness:
     """A bet fixed before its draws. Each unit is two draws of one of `probes`, picked at random."""
 
@@ -39,22 +49,22 @@ class Witness:
     expected: Floats  # m
     size: float  # s: the guess at √E‖p − m‖²
 
-    def places_of(self, columns: Ints) -> tuple[Ints, Flags]:
-        """Where these columns of the table lie among the witness's, and which of them do at all."""
-        place_of = np.full(columns.max(initial=self.columns[-1]) + 2, -1)  # the last is UNSCORED's
+    def pairs(self, rows: Ints, symbols: Ints, column_of: Ints) -> Pairs:
+        """`symbols` holds the two draws of each of `rows` in turn."""
+        place_of = np.full(max(column_of.max(), self.columns[-1]) + 2, -1)  # the last is UNSCORED's
         place_of[self.columns] = np.arange(len(self.columns))
-        places = place_of[columns]
-        return places, places >= 0
-
-    def moments(self, rows: Ints, symbols: Ints, column_of: Ints) -> tuple[Floats, Floats]:
-        """For each unit, estimates of ⟨p, w⟩ and of (‖p − m‖²/s + s‖w‖²)/2."""
-        symbols = np.ascontiguousarray(symbols.T)  # NumPy is slow to sum along a short last axis
-        places, known = self.places_of(column_of[symbols])
-        along = (self.peculiar[rows, places] * known).sum(axis=0) / 2
-        first, second = np.where(known, -1 - places, symbols)  # a column's texts are one outcome
+        drawn = np.ascontiguousarray(symbols.reshape(-1, 2).T)  # a short last axis is slow to sum
+        places = place_of[column_of].take(drawn)
+        known = places >= 0
+        first, second = np.where(known, -1 - places, drawn)  # a column's texts are one outcome
         same = (first == second) & (first != NO_TEXT)
-        guessed = (self.expected[rows, places] * known).sum(axis=0)
-        return along, self._spread(same - guessed, rows)
+        return Pairs(rows, rows * len(self.columns) + places, known, same)
+
+    def moments(self, pairs: Pairs) -> tuple[Floats, Floats]:
+        """For each unit, estimates of ⟨p, w⟩ and of (‖p − m‖²/s + s‖w‖²)/2."""
+        along = (self.peculiar.take(pairs.cells) * pairs.known).sum(axis=0) / 2
+        guessed = (self.expected.take(pairs.cells) * pairs.known).sum(axis=0)
+        return along, self._spread(pairs.same - guessed, pairs.rows)
 
     def greatest_losses(self, margin: float) -> Floats:
         """For each probe, minus the least that a unit can score: twice the worst token."""

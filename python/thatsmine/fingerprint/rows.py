@@ -114,7 +114,8 @@ def put_together(header: Header, rows: Mapping[int, Row]) -> ProbeTable:
     """The table with these rows, by probe. Any other row is blank."""
     cells = np.zeros(header.shape, np.float32)
     for probe, row in rows.items():
-        cells[:, probe] = _unpacked(row.cells, cells[:, probe].shape) / STEPS_PER_NAT
+        cells[:, probe] = _unpacked(row.cells, cells[:, probe].shape)
+    cells /= STEPS_PER_NAT
     layers = iter(cells)
     fields: dict[str, Any] = {name: next(layers) != 0 for name in FLAGS}
     fields |= {name: next(layers) for name in LOGITS}
@@ -160,6 +161,7 @@ def _unpacked(packed: bytes, shape: tuple[int, ...]) -> NDArray[np.int16]:
         planes = b""
     if len(planes) != size:
         raise Damaged("a probe's logits are not as many as its table's header says")
-    cells = np.frombuffer(planes, np.uint8).reshape(2, -1).T.copy().view("<i2").reshape(shape)
+    low, high = np.frombuffer(planes, np.uint8).reshape(2, *shape)
+    cells: NDArray[np.int16] = high.astype(np.int16) << 8 | low
     cells[_GROUPED:] += cells[_OWNER]
     return cells
