@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from thatsmine.errors import InputError
+from thatsmine.errors import InputError, require
 from thatsmine.methods import FIRST_TOKEN_WAYS, PROMPT_KINDS
 from thatsmine.text import printable
 
@@ -111,9 +111,7 @@ class Connection:
                 self.logprobs and self.api == "anthropic"
             ),
         }
-        for demand, met in demands.items():
-            if not met:
-                raise InputError(f"{demand}.")
+        require(demands)
         _check_headers(self.headers)
         _check_body(self.body)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 
-from thatsmine.errors import InputError
+from thatsmine.errors import InputError, require
 from thatsmine.methods import METHODS
 from thatsmine.text import printable
 
@@ -85,9 +85,7 @@ class Options:
             ),
             "out and resume need record=True": self.record or not (self.out or self.resume),
         }
-        for demand, met in demands.items():
-            if not met:
-                raise InputError(f"{demand}.")
+        require(demands)
         if len(self.rivals) > MOST_RIVALS:
             raise InputError(f"There are {len(self.rivals)} rivals; name at most {MOST_RIVALS}.")
         for prompt in self.prompts:

@@ -97,7 +97,7 @@ def test_no_command_at_all_gets_the_help():
 
 @pytest.mark.parametrize("crash", [ZeroDivisionError, MemoryError, OSError, SystemExit])
 def test_a_crash_never_exits_with_the_status_of_different(monkeypatch, crash):
-    monkeypatch.setattr("thatsmine.running.jobs.audit", Mock(side_effect=crash(1)))
+    monkeypatch.setattr("thatsmine.running.dispatch.audit", Mock(side_effect=crash(1)))
     fails(4, crash.__name__, "x", "--base-url", "y")
 
 

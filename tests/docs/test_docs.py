@@ -62,7 +62,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("script", blocks("sh"))
 def test_commands_parse(script, monkeypatch):
-    monkeypatch.setattr("thatsmine.cli.run_options._read_text", lambda path, flag: "A request.")
+    monkeypatch.setattr("thatsmine.cli.search_options._read_text", lambda path, flag: "A request.")
     for line in script.replace("\\\n", " ").splitlines():
         words = shlex.split(line, comments=True)
         if words[:1] == ["thatsmine"]:

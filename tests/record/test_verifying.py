@@ -115,6 +115,14 @@ def test_an_unfinished_record_says_how_to_go_on(folder):
     assert command("verify", folder).refuses(f"thatsmine audit --resume {folder}")
 
 
+def test_a_line_up_cannot_be_closed_before_its_ending(tmp_path):
+    with hosting(1) as host:
+        thatsmine.identify(lined_up(tmp_path / "f", 1, 2), host.url, out=tmp_path / "r")
+    lines = entries(tmp_path / "r")
+    rewrite(tmp_path / "r", [*lines[: first(lines, "step", "refute")], lines[-1]])
+    assert command("verify", tmp_path / "r").refuses("closing makes no sense")
+
+
 def test_nothing_may_follow_the_closing(folder):
     lines = entries(folder)
     with (folder / "record.jsonl").open("ab") as record:

@@ -104,8 +104,6 @@ class AuditLedger(BettingLedger[Ending]):
         if step.table and not isinstance(step, Match):
             raise UnsoundStep("a rival's probes serve only to match that rival")
         self._check_round(step, answers)
-        if (step if isinstance(step, Recheck) else None) != self.recheck_due():
-            raise UnsoundStep("it does not recheck the system prompt as the rounds before require")
 
     def _settle_match(self, step: Match, answers: Sequence[Answer]) -> None:
         tally, panel = self.tally, step.witness.panel

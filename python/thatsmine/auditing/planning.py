@@ -9,11 +9,11 @@ from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.steps import Match, Measure, Read, Refute
 from thatsmine.auditing.tally import DOUBT, PAIRS_BEFORE_DOUBT
 from thatsmine.evidence import host_checks
+from thatsmine.evidence.contrast import choose_contrast
 from thatsmine.evidence.decoding import fit_decoding
 from thatsmine.evidence.estimates import estimate
 from thatsmine.evidence.logprobs import probes_to_read
 from thatsmine.evidence.reading import UNSCORED
-from thatsmine.evidence.refutation import choose_contrast
 from thatsmine.evidence.replies import NO_TEXT
 from thatsmine.evidence.scouting import cells_to_compare, probes_to_scout
 from thatsmine.evidence.thermometer import thermometer_probes

@@ -15,7 +15,7 @@ class Evidence(msgspec.Struct, frozen=True):
     needed: float
 
 
-class Standing(msgspec.Struct, frozen=True):
+class AgreementEstimate(msgspec.Struct, frozen=True):
     """The host's agreement with the model's quirks, and the least that `match` proves."""
 
     estimate: float
@@ -31,7 +31,7 @@ class AuditResult(RunResult, frozen=True, kw_only=True):
 
     verdict: Verdict
     evidence: Evidence | None = None
-    agreement: Standing | None = None
+    agreement: AgreementEstimate | None = None
     distance: Interval | None = None
     tolerance: float | None = None
     temperature: Interval | None = None

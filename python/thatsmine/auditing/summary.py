@@ -6,7 +6,7 @@ from thatsmine.auditing import wording
 from thatsmine.auditing.findings import findings
 from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.result import AuditResult, Evidence, Standing
+from thatsmine.auditing.result import AgreementEstimate, AuditResult, Evidence
 from thatsmine.evidence.estimates import estimate, missing_tokens
 from thatsmine.procedure import HostFacts
 
@@ -41,7 +41,7 @@ def _measurements(ledger: AuditLedger, ending: Ending) -> dict[str, Any]:
     found = estimate(tally.owner, tally.likeliest_decoding()[1], tally.agreement.estimate)
     fields = {
         "evidence": Evidence(tally.log_match, tally.log_different, ledger.log_threshold),
-        "agreement": Standing(tally.agreement.estimate, tally.agreement.margin),
+        "agreement": AgreementEstimate(tally.agreement.estimate, tally.agreement.margin),
         "distance": found.distance,
         "tolerance": found.tolerance,
     }

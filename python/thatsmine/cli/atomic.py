@@ -5,6 +5,8 @@ from collections import Counter
 
 import click
 
+from thatsmine.cli.common_options import json_option
+
 FORMAT_VERSION = 1
 
 
@@ -18,7 +20,7 @@ FORMAT_VERSION = 1
     is_flag=True,
     help="List every class of tokens that begin alike, not only the classes of one token.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def atomic(model: str, whole_characters: bool, prefix_classes: bool, as_json: bool) -> None:
     """List the atomic tokens of MODEL, a model's name or a full or vocabulary-only GGUF file.
 

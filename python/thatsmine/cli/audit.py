@@ -7,7 +7,8 @@ import click
 from thatsmine.cli.endpoint_options import endpoint_options
 from thatsmine.cli.model_options import model_options
 from thatsmine.cli.outcome import carry_out
-from thatsmine.cli.run_options import rival_option, run_options, search_options
+from thatsmine.cli.run_options import run_options
+from thatsmine.cli.search_options import rival_option, search_options
 from thatsmine.connection import Connection
 from thatsmine.methods import METHODS
 from thatsmine.model.loader import Loader

@@ -3,6 +3,7 @@
 import click
 
 from thatsmine.benchmarking.rows import ROWS, Row
+from thatsmine.cli.common_options import json_option
 from thatsmine.model.loader import MOST_THREADS
 
 FORMAT_VERSION = 1
@@ -36,7 +37,7 @@ def _named_rows(context: click.Context, option: click.Parameter, names: str) -> 
     type=click.Path(exists=True, dir_okay=False, executable=True),
     help="The program for the `audit` row.  [default: the one on PATH]",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def bench(
     model: str,
     rows: list[Row],

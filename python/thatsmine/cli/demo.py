@@ -17,7 +17,7 @@ def demo() -> None:
     from thatsmine.demo import hosts
     from thatsmine.demo.models import fetch_gguf
     from thatsmine.model import Model, cached_copy
-    from thatsmine.report.rows import interval_text
+    from thatsmine.report.digest import interval_text
 
     console = plain_console()
     console.print(f"You own {hosts.OWNER}. Two hosts may be serving it.")

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from thatsmine.report.rows import Result, digest
+from thatsmine.report.digest import Result, digest
 from thatsmine.running.progress import Progress, Watcher
 from thatsmine.text import printable
 

@@ -2,18 +2,19 @@
 
 import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
 import click
 
+from thatsmine.cli.common_options import Command, together
 from thatsmine.connection import Connection
 from thatsmine.errors import InputError
 from thatsmine.methods import FIRST_TOKEN_WAYS, PROMPT_KINDS
 from thatsmine.options import USUAL_DRAWS
 
-_OPTIONS = (
+_options = together(
     click.option(
         "--base-url",
         default="",  # a dry run and a resumed one need none
@@ -69,7 +70,7 @@ _OPTIONS = (
 )
 
 
-def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
+def endpoint_options(command: Command) -> Command:
     """Add the options to a command, which gets them as one argument, `connection`."""
 
     @functools.wraps(command)
@@ -78,7 +79,7 @@ def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
         own |= {"headers": _read_headers(own["headers"]), "body": _read_body(own["body"])}
         command(connection=Connection(**own), **options)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), connected)
+    return _options(connected)
 
 
 def _read_headers(lines: Sequence[str]) -> dict[str, str]:

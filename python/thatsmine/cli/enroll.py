@@ -6,15 +6,10 @@ from typing import Any
 
 import click
 
+from thatsmine.cli.common_options import PATH, json_option
 from thatsmine.cli.model_options import model_options
 from thatsmine.cli.outcome import print_json
-from thatsmine.cli.run_options import (
-    PATH,
-    json_option,
-    quantize_option,
-    rival_option,
-    search_options,
-)
+from thatsmine.cli.search_options import quantize_option, rival_option, search_options
 from thatsmine.connection import Connection
 from thatsmine.methods import PROMPT_KINDS
 from thatsmine.model.loader import Loader
@@ -55,10 +50,10 @@ def enroll(
     job = Job(purpose, models, Connection(base_url="", api=api), loader, Options(**options))
 
     from thatsmine.cli.display import progress_display
-    from thatsmine.running import jobs
+    from thatsmine.running import dispatch
 
     with progress_display() as watcher:
-        fingerprint = jobs.enroll(job, path, watcher)
+        fingerprint = dispatch.enroll(job, path, watcher)
     shown, size = printable(str(path), 4096), path.stat().st_size
     if as_json:
         about = {"purpose": purpose, "models": fingerprint.names, "file": shown, "bytes": size}

@@ -1,15 +1,15 @@
 """The options that say where and how MODEL is run."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
 import click
 
+from thatsmine.cli.common_options import Command, together
 from thatsmine.model.loader import Loader
 
-_DEVICE_OPTIONS = (
+_device_options = together(
     click.option(
         "--device",
         default=Loader.device,
@@ -19,7 +19,7 @@ _DEVICE_OPTIONS = (
     click.option("--gpu-layers", type=int, help="Layers on the GPU.  [default: as many as fit]"),
     click.option("--threads", type=int, help="CPU threads for the model.  [default: one a core]"),
 )
-_SERVER_OPTIONS = (
+_server_options = together(
     click.option(
         "--logits-url",
         metavar="URL",
@@ -37,20 +37,20 @@ _SERVER_OPTIONS = (
 )
 
 
-def model_options(command: Callable[..., None]) -> Callable[..., None]:
+def model_options(command: Command) -> Command:
     """Add the options to a command, which gets them as one argument, `loader`."""
-    return _with_loader(command, [*_DEVICE_OPTIONS, *_SERVER_OPTIONS])
+    return _device_options(_server_options(_with_loader(command)))
 
 
-def device_options(command: Callable[..., None]) -> Callable[..., None]:
+def device_options(command: Command) -> Command:
     """Likewise, for a command that runs its models in this process."""
-    return _with_loader(command, [*_DEVICE_OPTIONS])
+    return _device_options(_with_loader(command))
 
 
-def _with_loader(command: Callable[..., None], offered: list[Any]) -> Callable[..., None]:
+def _with_loader(command: Command) -> Command:
     @functools.wraps(command)
     def loading(**options: Any) -> None:
         own = {field.name: options.pop(field.name, field.default) for field in fields(Loader)}
         command(loader=Loader(**own), **options)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(offered), loading)
+    return loading

@@ -9,7 +9,7 @@ import click
 from thatsmine.running.job import Job
 
 if TYPE_CHECKING:
-    from thatsmine.report.rows import Result
+    from thatsmine.report.digest import Result
 
 YES, NO, UNDECIDED = 0, 1, 3
 EXIT_STATUS = {"match": YES, "identified": YES, "different": NO, "none": NO}
@@ -20,16 +20,16 @@ def carry_out(job: Job, *, dry_run: bool, as_json: bool) -> NoReturn:
     import asyncio
 
     from thatsmine.cli.display import progress_display
-    from thatsmine.running import jobs
+    from thatsmine.running import dispatch
 
     if dry_run:
         _rehearse(job, as_json)
     result: Result
     with progress_display() as watcher:
         if job.purpose == "audit":
-            result = asyncio.run(jobs.audit(job, watcher))
+            result = asyncio.run(dispatch.audit(job, watcher))
         else:
-            result = asyncio.run(jobs.identify(job, watcher))
+            result = asyncio.run(dispatch.identify(job, watcher))
     finish(result, as_json)
 
 
@@ -52,7 +52,7 @@ def print_json(document: object) -> None:
 def exit_status(result: Result) -> int:
     from thatsmine.identifying.result import IdentifyResult
 
-    if isinstance(result, IdentifyResult) and result.expected not in (None, *result.plausible):
+    if isinstance(result, IdentifyResult) and result.rules_out_expected:
         return NO
     return EXIT_STATUS.get(result.verdict, UNDECIDED)
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from thatsmine.cli.common_options import PATH, json_option
 from thatsmine.cli.model_options import device_options
 from thatsmine.cli.outcome import finish
-from thatsmine.cli.run_options import PATH, json_option
 from thatsmine.model.loader import Loader
 
 

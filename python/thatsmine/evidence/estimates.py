@@ -14,11 +14,11 @@ from scipy.special import expit, logsumexp, softmax
 from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.comparison import Comparison
 from thatsmine.evidence.reading import UNSCORED
-from thatsmine.evidence.refutation import weighted_offsets
 from thatsmine.evidence.replies import Cells, Replies
-from thatsmine.evidence.tolerance import room_for_selection, tolerance_on
+from thatsmine.evidence.tolerance import room_for_selection, tolerance_on, weighted_offsets
 from thatsmine.interval import Interval
 from thatsmine.offsets import distance
+from thatsmine.probes.table import Rounding
 
 LEVEL = 0.95
 MOST_CELLS = 100
@@ -56,23 +56,29 @@ def estimate(replies: Replies, logits: Floats, agreement: float) -> Estimates:
     if sharpness.low <= 0:
         return Estimates(apart, allowed)
 
-    # Quantization flattens the slope, which reads as a higher temperature than the true one.
-    # A host that agrees closely serves one of our own files, or something near it.
-    flattest, steepest = replies.table.rounding.slopes
-    flattest = float(np.interp(agreement, (0.84, 0.94), (0.8 * flattest, max(flattest, 0.75))))
-    temperature = Interval(
-        1 / sharpness.estimate, flattest / sharpness.high, steepest / sharpness.low
-    )
+    shown = [replies.table.shown[column] for column in columns]
     reference = int(np.bincount(tokens, cells.counts).argmax())
     biases = samples[:, 1 : 1 + len(columns)] / np.maximum(samples[:, :1], 1e-3)
-    biases = biases - biases[:, [reference]]
-    shown = [replies.table.shown[column] for column in columns]
-    standing_out = {
-        text: interval
-        for text, interval in zip(shown, map(_interval, biases.T), strict=True)
-        if max(interval.low, -interval.high) > replies.table.rounding.error * 2**0.5
-    }
-    return Estimates(apart, allowed, temperature, shown[reference], standing_out)
+    relative = dict(zip(shown, map(_interval, (biases - biases[:, [reference]]).T), strict=True))
+    rounding = replies.table.rounding
+    temperature = _temperature(sharpness, rounding, agreement)
+    return Estimates(
+        apart, allowed, temperature, shown[reference], _standing_out(relative, rounding)
+    )
+
+
+def _temperature(sharpness: Interval, rounding: Rounding, agreement: float) -> Interval:
+    """Quantization flattens the slope, which reads as a higher temperature than the true one."""
+    flattest, steepest = rounding.slopes
+    # A host that agrees closely serves one of our own files, or something near it.
+    flattest = float(np.interp(agreement, (0.84, 0.94), (0.8 * flattest, max(flattest, 0.75))))
+    return Interval(1 / sharpness.estimate, flattest / sharpness.high, steepest / sharpness.low)
+
+
+def _standing_out(biases: dict[str, Interval], rounding: Rounding) -> dict[str, Interval]:
+    """Those that the rounding of two logits could not explain."""
+    noise = rounding.error * 2**0.5
+    return {text: bias for text, bias in biases.items() if max(bias.low, -bias.high) > noise}
 
 
 def compare(replies: Replies) -> Comparison | None:

@@ -76,7 +76,6 @@ def read_logprobs(
 
     reported = np.array(list(given.values()))[cells.symbols]
     host = offsets.removed_from(reported)
-
     if np.linalg.norm(host) < LEAST_SPREAD:
         return LogprobFit(0)
 

@@ -15,18 +15,11 @@ import numpy as np
 from scipy.special import gammainc, gammaln, pdtr
 
 from thatsmine.arrays import Floats, Ints
-from thatsmine.evidence.contrast import best_exponents
 from thatsmine.evidence.replies import Cells, Draws, Replies
-from thatsmine.evidence.tolerance import room_for_selection, tolerance_on
-from thatsmine.offsets import Offsets, on_cycles
-from thatsmine.probes.table import ProbeTable
+from thatsmine.evidence.tolerance import room_for_selection, tolerance_on, weighted_offsets
 from thatsmine.procedure import Step, UnsoundStep
 
-FEWEST_CONTRASTS = 6
-LEAST_PROMISE = 1.0
 EXTENSION = 1.0  # how many more windows to wait for a cell that came up short
-RISK_OF_NONE = 0.03
-ATTEMPTS = 5
 SLACK = 1e-4  # for rounding, which differs between machines
 FLUKE = 1e-12  # fair counts are taken to be never as unlikely as this
 BOLDNESS = np.array([1.0, 0.5])
@@ -78,12 +71,6 @@ def _arrivals_needed(exponents: Floats) -> Ints:
     return needed
 
 
-def weighted_offsets(replies: Replies, cells: Cells) -> Offsets:
-    """The weights w of the distance: the root of each cell's share of its probe's draws."""
-    weights = np.sqrt(cells.counts / replies.draws_of(cells.probes))
-    return Offsets(cells.probes, cells.columns, weights / weights.sum())
-
-
 def checked_places(terms: ContrastTerms, seen: Cells) -> Ints:
     """Where each cell of a bet is among those `seen`. It may name no other, and none twice."""
     if not len(terms.probes) == len(terms.symbols) == len(terms.exponents) > 0 < len(seen.probes):
@@ -119,55 +106,3 @@ def check_poisson_counts(step: Step, contrast: Contrast) -> None:
         at_most, at_least = pdtr(drawn, mean), gammainc(drawn, mean)
         if np.minimum(at_most, at_least).min() < FLUKE:
             raise UnsoundStep("its counts are not those of a Poisson clock with its window")
-
-
-def choose_contrast(replies: Replies, cells: Cells, window: float) -> ContrastTerms | None:
-    """The best bet on about `window` new draws of each probe in `cells`, if any is good."""
-    if not len(cells.probes):
-        return None
-    offsets = weighted_offsets(replies, cells)
-    if offsets.freedom < FEWEST_CONTRASTS:
-        return None
-    allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
-    compared, used, weights = cells, np.arange(len(cells.probes)), offsets.roots**2
-    growth = window / replies.draws_of(cells.probes)
-    expected = _denoised(replies.table, cells) * growth
-    # A bet on a cell being common is lost whole if that cell stays empty.
-    risky = (1 + (1 + EXTENSION) * growth) ** -cells.counts > RISK_OF_NONE
-    for attempt in range(ATTEMPTS):
-        owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
-        if np.linalg.norm(owner) <= allowed * 1.001:  # a copy's errors could drown these logits
-            return None
-        exponents, promise = best_exponents(expected, owner, offsets, allowed)
-        if promise < LEAST_PROMISE:
-            return None
-        # The last attempt is made without any risky cell, whichever way its bet would lean.
-        unsafe = risky & ((exponents > 0) | (attempt == ATTEMPTS - 2))
-        if not unsafe.any():
-            break
-        kept = np.flatnonzero(~unsafe)
-        kept = kept[on_cycles(cells.probes[kept], cells.columns[kept])]
-        if not len(kept):
-            return None
-        cells, used = cells.where(kept), used[kept]
-        weights, expected, risky = weights[kept], expected[kept], risky[kept]
-        offsets = Offsets(cells.probes, cells.columns, weights)
-    every = np.bincount(used, exponents, len(compared.probes))
-    return ContrastTerms(compared.probes.tolist(), compared.symbols.tolist(), every.tolist())
-
-
-def _denoised(table: ProbeTable, cells: Cells) -> Floats:
-    """The counts, pulled toward what the known logits explain as far as their noise warrants."""
-    logs, noise = np.log(cells.counts), 1 / cells.counts
-    guides = [z[cells.probes, cells.columns] for z in (table.owner, table.plain)]
-    guides += [z[cells.probes, cells.columns] for z in table.rivals.values()]
-    unexplained = 0.6
-    for _ in range(2):
-        trust = unexplained / (unexplained + noise)
-        offsets = Offsets(cells.probes, cells.columns, trust)
-        design = np.stack([offsets.removed_from(guide) for guide in guides], axis=1)
-        left = offsets.removed_from(logs)
-        left = left - design @ np.linalg.lstsq(design, left)[0]
-        unexplained = float(np.clip(left @ left / max(offsets.freedom - len(guides), 1), 0.05, 2))
-    denoised: Floats = np.exp(logs - (1 - trust) * left / offsets.roots)
-    return denoised

@@ -12,6 +12,12 @@ HEADROOM = 1.12  # for arithmetic, over the distance of any reference copy on th
 CHANCE = 0.01  # that independent errors of the measured size exceed the tolerance on some cells
 
 
+def weighted_offsets(replies: Replies, cells: Cells) -> Offsets:
+    """The weights w of the distance: the root of each cell's share of its probe's draws."""
+    weights = np.sqrt(cells.counts / replies.draws_of(cells.probes))
+    return Offsets(cells.probes, cells.columns, weights / weights.sum())
+
+
 def distance_on(table: ProbeTable, logits: Floats, cells: Cells, offsets: Offsets) -> float:
     """How far another file's `logits` lie from the owner's on these cells."""
     cut = cells.probes, cells.columns

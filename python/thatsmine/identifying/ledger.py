@@ -92,8 +92,6 @@ class LineupLedger(BettingLedger[Ending]):
     def _check(self, step: LineupStep, answers: Sequence[Answer]) -> None:
         if self.is_settled:
             raise UnsoundStep("it comes after the end of the run")
-        if (step if isinstance(step, Recheck) else None) != self.recheck_due():
-            raise UnsoundStep("it does not recheck the system prompt as the rounds before require")
         self._check_round(step, answers)
 
 

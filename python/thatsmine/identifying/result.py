@@ -28,3 +28,7 @@ class IdentifyResult(RunResult, frozen=True, kw_only=True):
     needed: float  # the evidence that rules a file out
     files: tuple[FileStanding, ...]
     expected: str | None = None  # the name of the file that the host should serve, if one was given
+
+    @property
+    def rules_out_expected(self) -> bool:
+        return self.expected is not None and self.expected not in self.plausible

@@ -13,7 +13,7 @@ from thatsmine.identifying.result import IdentifyResult
 from thatsmine.library import keywords as kw
 from thatsmine.model import LogitSource
 from thatsmine.options import Name
-from thatsmine.running import jobs
+from thatsmine.running import dispatch
 from thatsmine.running.blocking import wait_for
 from thatsmine.running.job import Subject, purpose_of
 from thatsmine.running.procedures import AUDIT, IDENTIFY
@@ -29,7 +29,7 @@ def audit(model: Subject, base_url: str, **options: Unpack[kw.Audit]) -> AuditRe
 async def audit_async(model: Subject, base_url: str, **options: Unpack[kw.Audit]) -> AuditResult:
     """`audit` as a coroutine. The computing runs off the event loop."""
     job = kw.job_of("audit", [model], base_url, options, kw.Audit)
-    return await jobs.audit(job, options.get("watcher"))
+    return await dispatch.audit(job, options.get("watcher"))
 
 
 def identify(
@@ -44,7 +44,7 @@ async def identify_async(
 ) -> IdentifyResult:
     """`identify` as a coroutine. The computing runs off the event loop."""
     job = kw.job_of("identify", _listed(models), base_url, options, kw.Identify)
-    return await jobs.identify(job, options.get("watcher"))
+    return await dispatch.identify(job, options.get("watcher"))
 
 
 def start_audit(
@@ -52,7 +52,7 @@ def start_audit(
 ) -> Session[AuditResult]:
     """An audit whose draws the caller fetches. `base_url` only labels its result."""
     job = kw.job_of("audit", [model], base_url, options, kw.StartAudit)
-    return jobs.start(AUDIT, job, options.get("watcher"))
+    return dispatch.start(AUDIT, job, options.get("watcher"))
 
 
 def start_identify(
@@ -60,7 +60,7 @@ def start_identify(
 ) -> Session[IdentifyResult]:
     """An identification whose draws the caller fetches. `base_url` only labels its result."""
     job = kw.job_of("identify", _listed(models), base_url, options, kw.StartIdentify)
-    return jobs.start(IDENTIFY, job, options.get("watcher"))
+    return dispatch.start(IDENTIFY, job, options.get("watcher"))
 
 
 def enroll(
@@ -73,7 +73,7 @@ def enroll(
     subjects = _listed(models)
     purpose = purpose_of(subjects, options.get("quantize", ()))
     job = kw.job_of(purpose, subjects, "", options, kw.Enroll)
-    return jobs.enroll(job, out, options.get("watcher"))
+    return dispatch.enroll(job, out, options.get("watcher"))
 
 
 def verify(

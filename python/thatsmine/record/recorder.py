@@ -13,8 +13,8 @@ from thatsmine.procedure import HostFacts, Step
 from thatsmine.record.course import Course
 from thatsmine.record.entries import Answered, Closing, Disclosed, Sitting, Switched, Widened
 from thatsmine.record.journal import REPORT, RESULT, Journal
+from thatsmine.report.digest import Result
 from thatsmine.report.page import write_report
-from thatsmine.report.rows import Result
 from thatsmine.verdict.receipt import Receipt
 
 R = TypeVar("R", bound=Result)

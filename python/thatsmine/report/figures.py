@@ -12,8 +12,8 @@ from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.trial import Trial
 from thatsmine.interval import Interval
 from thatsmine.procedure import Ledger
+from thatsmine.report.digest import Result
 from thatsmine.report.odds import Scatter, pooled_chart, token_charts
-from thatsmine.report.rows import Result
 from thatsmine.report.scale import DistanceScale, distance_scale
 
 THIN = 1 / 6  # the variance of a median cell, above which single cells show mostly noise

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from thatsmine.auditing.result import AuditResult
 from thatsmine.procedure import Ledger
+from thatsmine.report.digest import Result, digest
 from thatsmine.report.evidence import Trace, evidence_chart
 from thatsmine.report.figures import figures_of
 from thatsmine.report.markup import render, style_and_policy
 from thatsmine.report.particulars import endpoint_rows, file_rows
-from thatsmine.report.rows import Result, digest
 
 __all__ = ["Trace", "write_report"]
 

@@ -6,7 +6,7 @@ from thatsmine.auditing.result import AuditResult
 from thatsmine.model import Computation, Rendering
 from thatsmine.probes.table import Origin
 from thatsmine.procedure import Ledger
-from thatsmine.report.rows import Result, Rows, tidied
+from thatsmine.report.digest import Result, Rows, tidied
 
 
 def endpoint_rows(result: Result) -> Rows:

@@ -19,9 +19,9 @@ from thatsmine.record.recorder import Recorder
 from thatsmine.record.transcript import Transcript, step_for
 from thatsmine.running.job import Job
 from thatsmine.running.live import RecordedHost
-from thatsmine.running.material import opener, sorted_out
 from thatsmine.running.progress import Reporter
 from thatsmine.running.setup import new_plan, open_journal
+from thatsmine.running.subjects import opener, sorted_out
 
 
 class TranscribedHost(RecordedHost):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Self, TypeAlias, Union
 
 from thatsmine.connection import Connection
-from thatsmine.errors import InputError
+from thatsmine.errors import InputError, require
 from thatsmine.methods import PAPER_DRAWS
 from thatsmine.model.loader import Loader
 from thatsmine.options import MOST_DRAWS, USUAL_DRAWS, Name, Options
@@ -61,9 +61,7 @@ class Job:
                 options.quantize and len(self.subjects) > 1
             ),
         }
-        for demand, met in demands.items():
-            if not met:
-                raise InputError(f"{demand}.")
+        require(demands)
 
     def capped(self) -> Self:
         """With the usual limits. The paper's methods spend all that they get, so they get less."""

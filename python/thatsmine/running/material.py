@@ -1,8 +1,7 @@
 """From what a caller names to fingerprints. All is checked first, and the long work is put off."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -14,14 +13,14 @@ from thatsmine.enrolling.lineup import MOST_FILES, prepare_lineup
 from thatsmine.enrolling.preparing import Preparation
 from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
 from thatsmine.errors import InputError
-from thatsmine.fingerprint import file, shelf
 from thatsmine.fingerprint.sealing import Fingerprint, SealedTable, tables_in_use
 from thatsmine.model import Loader, LogitSource, Rendering
 from thatsmine.options import Name
 from thatsmine.probes.table import Origin
 from thatsmine.probes.variants import SAMPLE, effective
 from thatsmine.procedure import Widen
-from thatsmine.running.job import Job, Subject
+from thatsmine.running.job import Job
+from thatsmine.running.subjects import opener, sorted_out
 from thatsmine.text import printable
 
 
@@ -94,36 +93,8 @@ def recipe_of(job: Job) -> Recipe:
     )
 
 
-def sorted_out(subjects: Sequence[Subject]) -> tuple[list[Fingerprint], list[Name | LogitSource]]:
-    """The fingerprints among `subjects`, loaded, and the models."""
-    fingerprints: list[Fingerprint] = []
-    sources: list[Name | LogitSource] = []
-    for subject in subjects:
-        if isinstance(subject, Fingerprint):
-            fingerprints.append(subject)
-        elif isinstance(subject, str | os.PathLike) and file.is_fingerprint(subject):
-            fingerprints.append(file.load(Path(subject)))
-            shelf.remember(fingerprints[-1], Path(subject))
-        else:
-            sources.append(subject)
-    return fingerprints, sources
-
-
 def sealed_tables(fingerprints: Sequence[Fingerprint], job: Job) -> list[SealedTable]:
     return [t for one in fingerprints for t in tables_in_use(one.sealed, one.purpose, job.purpose)]
-
-
-def opener(loader: Loader, source: Name | LogitSource) -> OpenModel:
-    """A source that the caller has opened is theirs to close."""
-
-    def open_model() -> AbstractContextManager[LogitSource]:
-        if not isinstance(source, str | os.PathLike):
-            return nullcontext(source)
-        if file.is_fingerprint(source):
-            raise InputError(f"{source} is a fingerprint, and weights are needed here.")
-        return loader.open(source)
-
-    return open_model
 
 
 def _of_owner(owner: LogitSource, job: Job, recipe: Recipe, report: Report) -> Material:

@@ -18,8 +18,9 @@ from thatsmine.record.journal import Journal
 from thatsmine.record.recorder import Recorder
 from thatsmine.record.replay import Replay
 from thatsmine.running.job import Job
-from thatsmine.running.material import Candidate, expected_among, opener, recipe_of, sorted_out
+from thatsmine.running.material import Candidate, expected_among, recipe_of
 from thatsmine.running.procedures import Procedure
+from thatsmine.running.subjects import opener, sorted_out
 
 
 class Resumption:

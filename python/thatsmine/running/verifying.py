@@ -20,11 +20,11 @@ from thatsmine.record.entries import Closing, this_software
 from thatsmine.record.journal import RECORD, RESULT
 from thatsmine.record.replay import Replay, blaming
 from thatsmine.record.transcript import Transcript
-from thatsmine.report.rows import Result
-from thatsmine.running.material import opener
+from thatsmine.report.digest import Result
 from thatsmine.running.procedures import PROCEDURES
 from thatsmine.running.progress import Reporter, Watcher
 from thatsmine.running.reweighing import check_weights
+from thatsmine.running.subjects import opener
 from thatsmine.text import printable
 from thatsmine.verdict.receipt import Receipt
 

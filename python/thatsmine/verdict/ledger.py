@@ -1,6 +1,7 @@
 """The rules that both ledgers keep, whatever they bet on."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
@@ -12,7 +13,7 @@ from thatsmine.evidence.refutation import EXTENSION, Contrast
 from thatsmine.evidence.replies import Draws
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import Step, UnsoundStep
-from thatsmine.verdict.steps import Extend
+from thatsmine.verdict.steps import Extend, Recheck
 
 E = TypeVar("E", bound=Enum)
 
@@ -23,7 +24,7 @@ class Extension(NamedTuple):
     counts: list[int]
 
 
-class BettingLedger(Generic[E]):
+class BettingLedger(ABC, Generic[E]):
     """A base for a `procedure.Ledger` whose endings are an `E`.
 
     A `Refute` leaves its bets open, and they pay out in the `Extend` that must follow it.
@@ -56,9 +57,16 @@ class BettingLedger(Generic[E]):
         counts = [int(EXTENSION * bets[0][0].window)] * len(short)
         return Extension(self._open_table, short.tolist(), counts)
 
+    @abstractmethod
+    def recheck_due(self) -> Recheck | None:
+        """The `Recheck` that must come next, if one must."""
+
     def _check_round(self, step: Step, answers: Sequence[Answer]) -> None:
+        """An `Extend` or a `Recheck` comes when it is due, just as it is due, and only then."""
         extension = (step.table, step.probes, step.counts) if isinstance(step, Extend) else None
         if extension != self.extension_due():
             raise UnsoundStep("it does not finish the bets before it as they require")
+        if (step if isinstance(step, Recheck) else None) != self.recheck_due():
+            raise UnsoundStep("it does not recheck the system prompt as the rounds before require")
         if any(len(a.texts) > count for a, count in zip(answers, step.counts, strict=True)):
             raise UnsoundStep("it has more draws than were asked for")

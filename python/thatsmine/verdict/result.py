@@ -7,7 +7,7 @@ import msgspec
 from thatsmine.verdict.receipt import Receipt
 
 if TYPE_CHECKING:
-    from thatsmine.report.rows import Digest, Result
+    from thatsmine.report.digest import Digest, Result
 
 FORMAT_VERSION = 1
 
@@ -42,6 +42,6 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
         return render("notebook.html", digest=self._digest())
 
     def _digest(self) -> "Digest":
-        from thatsmine.report.rows import digest
+        from thatsmine.report.digest import digest
 
         return digest(cast("Result", self))

@@ -52,28 +52,24 @@ class Digest:
 
 
 def digest(result: Result) -> Digest:
+    headline, tone = HEADLINES[result.verdict]
+    verdict = {"Next step": _line(result.next_step), "Error rate": _line(result.error_rate)}
     if isinstance(result, AuditResult):
-        model, findings = result.model, _audit_topics(result)
+        model, own_topics = result.model, _audit_topics(result)
     else:
-        model, findings = _counted(len(result.files), "file"), {"files": _files(result)}
+        model, own_topics = _counted(len(result.files), "file"), {"files": _files(result)}
+        if result.expected:
+            fate = "ruled out" if result.rules_out_expected else "not ruled out"
+            verdict = {"Expected": [f"{result.expected}, which is {fate}"]} | verdict
+        if result.rules_out_expected:
+            headline, tone = "Not the expected file", "bad"
+    cost = f"{_counted(result.draws, 'draw')} in {_counted(result.requests, 'request')}"
     topics = {
-        "verdict": {"Next step": _line(result.next_step), "Error rate": _line(result.error_rate)},
-        **findings,
-        "host": {
-            "Cost": [f"{_counted(result.draws, 'draw')} in {_counted(result.requests, 'request')}"],
-            "Host": list(result.findings),
-        },
+        "verdict": verdict,
+        **own_topics,
+        "host": {"Cost": [cost], "Host": list(result.findings)},
         "limits": {"Limits": list(result.caveats)},
     }
-    headline, tone = HEADLINES[result.verdict]
-    if isinstance(result, IdentifyResult) and result.expected:
-        is_kept = result.expected in result.plausible
-        fate = "not ruled out" if is_kept else "ruled out"
-        topics["verdict"] = {"Expected": [f"{result.expected}, which is {fate}"]} | topics[
-            "verdict"
-        ]
-        if not is_kept:
-            headline, tone = "Not the expected file", "bad"
     if record := result.record:
         # Left out of the page, which is passed on.
         topics["folder"] = {"Record": [record.folder, "Open its report.html in a browser."]}

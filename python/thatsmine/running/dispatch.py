@@ -11,11 +11,12 @@ from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.identifying.result import IdentifyResult
 from thatsmine.options import Name
 from thatsmine.running.job import Job
-from thatsmine.running.material import gather, recipe_of, sorted_out
+from thatsmine.running.material import gather, recipe_of
 from thatsmine.running.procedures import AUDIT, IDENTIFY, Procedure, R
 from thatsmine.running.progress import Reporter, Watcher
 from thatsmine.running.session import Session
 from thatsmine.running.setup import Setup
+from thatsmine.running.subjects import sorted_out
 
 
 async def audit(job: Job, watcher: Watcher | None) -> AuditResult:
