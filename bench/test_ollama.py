@@ -27,10 +27,10 @@ def base_url():
         yield url
 
 
-def draw(base_url, thinking_off=False, **options):
+def draw(base_url, thinking="default", **options):
     async def run():
         connection = Connection(base_url=base_url, **options)
-        async with Endpoint(connection, thinking_off=thinking_off) as suspect:
+        async with Endpoint(connection, thinking=thinking) as suspect:
             (answer,) = await suspect.draw([Ask(PROMPT, 2)])
         assert suspect.draws == 2 and not answer.longer
         assert answer.prompt_tokens == PROMPT_TOKENS[connection.prompt_kind]
@@ -44,7 +44,9 @@ def draw(base_url, thinking_off=False, **options):
 def test_each_api_gives_the_likeliest_token(base_url, api, way):
     native = api if api == "ollama-raw" else "ollama"
     logprobs = draw(base_url, api=native, first_token=way, logprobs=True).logprobs
-    answer = draw(base_url, api=api, first_token=way, thinking_off=way == "stream")
+    answer = draw(
+        base_url, api=api, first_token=way, thinking="off" if way == "stream" else "default"
+    )
     assert answer.texts == (max(logprobs, key=logprobs.get),) * 2
 
 

@@ -46,13 +46,13 @@ def test_thinking_off_from_the_start_wastes_nothing():
         stopped_by=("reasoning_effort",),
         refused_fields=("chat_template_kwargs",),
     )
-    suspect, _ = host.draw(ROUND[:5], endpoint={"thinking_off": True})
+    suspect, _ = host.draw(ROUND[:5], endpoint={"thinking": "off"})
     assert (suspect.draws, suspect.requests, suspect.learned.seeded) == (5, 6, True)
 
 
 def test_a_host_that_takes_no_switch_and_needs_none():
     host = MockHost(refused_fields=("chat_template_kwargs", "reasoning_effort", "reasoning"))
-    suspect, _ = host.draw(ROUND[:5], endpoint={"thinking_off": True})
+    suspect, _ = host.draw(ROUND[:5], endpoint={"thinking": "off"})
     assert (suspect.draws, suspect.learned.thinking, suspect.findings) == (5, "default", ())
 
 
@@ -89,3 +89,24 @@ def test_draws_spent_on_reasoning_count_against_the_cap():
     host = MockHost(reasoning="reasoning", stopped_by=("prefill",))
     suspect, answers = host.draw(ROUND, max_draws=20)
     assert (host.served, len(texts_of(answers)), suspect.stopped) == (20, 16, "draws")
+
+
+def test_a_prefill_from_the_start_wastes_nothing():
+    host = MockHost(reasoning="reasoning", stopped_by=("prefill",))
+    suspect, _ = host.draw(ROUND[:5], endpoint={"thinking": "prefilled"})
+    assert (suspect.draws, suspect.learned.thinking) == (5, "prefilled")
+
+
+@pytest.mark.parametrize(
+    ("shown", "text"),
+    [
+        (PREFILL + " Hi", " Hi"),
+        ("<think></think>" + PREFILL + "\n", "\n"),
+        (PREFILL, None),
+        (PREFILL + "<think>", None),
+        ("<think>Hm</think>Hi", None),
+    ],
+)
+def test_only_empty_thoughts_are_dropped_from_a_text(shown, text):
+    _, answers = MockHost(lambda body: completion([shown])).draw(ROUND[:1])
+    assert texts_of(answers) == [text]

@@ -84,7 +84,7 @@ class DescribedModel:
                 raise InputError(f"A prompt contains the control token {control!r}; remove it.")
         if source not in self._templates:
             self._templates[source] = ChatTemplate(source, *self._marks)
-        return self._templates[source].render(text, rendering) + rendering.prefill
+        return self._templates[source].render(text, rendering)
 
     def tokenize(self, prompt: str) -> list[int]:
         """The tokens of a rendered prompt. If the file asks for BOS, it comes exactly once."""

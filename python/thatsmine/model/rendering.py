@@ -18,7 +18,7 @@ class Rendering(msgspec.Struct, frozen=True):
     thinking: bool = True
     """The template's `enable_thinking`."""
     prefill: str = ""
-    """Text that the reply is made to begin with."""
+    """Text that the reply is made to begin with. If `thinking`, it follows an empty thought."""
     template: str | None = None
     """Jinja source to use in place of the file's template."""
 

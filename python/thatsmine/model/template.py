@@ -17,6 +17,9 @@ from thatsmine.text import printable
 _SYSTEM, _ASKED, _ANSWERED, _ASKED_AGAIN = "5082617394", "7319046258", "2846093175", "9461728503"
 # What sets a system turn apart from the marks that open any prompt: its name, or prose.
 _SYSTEM_TURN = re.compile(r"system|\w \w+ \w", re.IGNORECASE)
+_REASONED = "6173950842"
+_SHOWN_THOUGHT = re.compile(rf"(<think>\s*){_REASONED}(\s*</think>\s*){_ANSWERED}")
+_OPEN_THOUGHT = re.compile(r"<think>\s*\Z")
 
 _Turns = Sequence[tuple[str, str]]
 
@@ -31,7 +34,7 @@ class ChatTemplate:
         self._default_turns: dict[Rendering, str] = {}
 
     def render(self, text: str, rendering: Rendering = USUAL) -> str:
-        """The prompt for one user message, up to where the assistant's reply begins."""
+        """The prompt for one user message, up to where the assistant is to go on."""
         if rendering.date is None:  # fixed, so that midnight cannot fall between two trials
             rendering = replace(rendering, date=datetime.now().date().isoformat())
         _day(rendering)
@@ -39,6 +42,9 @@ class ChatTemplate:
             prompt = self._render(self._turns(rendering.system, text), rendering)
             if rendering.system == "":
                 prompt = prompt.replace(self._default_turn(rendering), "", 1)
+            if rendering.prefill:
+                thought = self._empty_thought if rendering.thinking else ""
+                prompt = _OPEN_THOUGHT.sub("", prompt) + thought + rendering.prefill
         except Exception as error:  # a template is a program, and can fail in any way
             cause = printable(str(error) or type(error).__name__)
             raise InputError(
@@ -67,6 +73,16 @@ class ChatTemplate:
         with suppress(Exception):
             return _SYSTEM in self._render([("system", _SYSTEM), ("user", _ASKED)], USUAL)
         return False
+
+    @cached_property
+    def _empty_thought(self) -> str:
+        """What llama-server puts before a prefill, if the template has marks for reasoning."""
+        trial = [("user", _ASKED), ("assistant", _ANSWERED)]
+        with suppress(Exception):
+            shown = self._render(trial, USUAL, open_reply=False, reasons=True)
+            if marks := _SHOWN_THOUGHT.search(shown):
+                return marks[1] + marks[2]
+        return "<think></think>" if "</think>" in self.source else ""
 
     def _turns(self, system: str | None, text: str) -> _Turns:
         if not system:
@@ -109,6 +125,7 @@ class ChatTemplate:
         *,
         in_parts: bool | None = None,
         open_reply: bool = True,
+        reasons: bool = False,
     ) -> str:
         in_parts = self._wants_parts if in_parts is None else in_parts
         day = _day(rendering)
@@ -118,6 +135,7 @@ class ChatTemplate:
                     {
                         "role": role,
                         "content": [{"type": "text", "text": said}] if in_parts else said,
+                        **({"reasoning_content": _REASONED} if reasons and role != "user" else {}),
                     }
                     for role, said in turns
                 ],

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from msgspec.structs import replace
 
-from thatsmine.draws import PREFILL
+from thatsmine.draws import PREFILL, Thinking
 from thatsmine.errors import InputError
 from thatsmine.model import LogitSource, Rendering
 
@@ -34,10 +34,15 @@ def effective(model: LogitSource, api: str, rendering: Rendering) -> Rendering:
     if _prompt(model, api, replace(rendering, thinking=False)) not in (ours, None):
         rendering = replace(rendering, thinking=False)
     if api == "chat" and _starts_to_think(model, model.prompt(SAMPLE, api, rendering)):
-        rendering = replace(rendering, prefill=PREFILL)
+        rendering = replace(rendering, thinking=True, prefill=PREFILL)  # requests use one way
     if rendering.date is None and another_day(model, api, rendering):
         rendering = replace(rendering, date=date.today().isoformat())
     return rendering
+
+
+def thinking_of(rendering: Rendering) -> Thinking:
+    """What requests must ask, for a host to render them so."""
+    return "prefilled" if rendering.prefill else "default" if rendering.thinking else "off"
 
 
 def another_day(model: LogitSource, api: str, rendering: Rendering) -> Rendering | None:
@@ -56,6 +61,8 @@ def variants_of(model: LogitSource, api: str, rendering: Rendering) -> dict[str,
         "no system prompt": replace(rendering, system=""),
         "the template's own system prompt": replace(rendering, system=None),
     }
+    if rendering.prefill:  # only llama-server adds a thought of its own
+        known["no thought before the prefill"] = replace(rendering, thinking=False)
     stand_ins = {name: replace(rendering, system=text) for name, text in PERSONAS.items()}
     seen, found = [model.prompt(SAMPLE, api, rendering)], {}
     for name, other in (known | stand_ins).items():

@@ -54,6 +54,7 @@ def _rendering(rendering: Rendering) -> list[str]:
         "no BOS token": rendering.bos < 0,
         f"dated {rendering.date}": rendering.date,
         "thinking off": not rendering.thinking,
+        "replies begun with an empty thought": rendering.prefill,
     }
     lines = [line for line, applies in departures.items() if applies]
     if template is not None:

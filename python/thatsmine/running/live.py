@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from thatsmine.connection import Connection
-from thatsmine.draws import Answer, Ask, Exchange
+from thatsmine.draws import Answer, Ask, Exchange, Thinking
 from thatsmine.errors import InputError
 from thatsmine.record.course import Course
 from thatsmine.record.recorder import Recorder
@@ -23,7 +23,7 @@ class RecordedHost:
         self,
         connection: Connection,
         reporter: Reporter,
-        thinking_off: bool = False,
+        thinking: Thinking = "default",
         earlier: Course | None = None,
     ) -> None:
         if not connection.base_url:
@@ -32,7 +32,7 @@ class RecordedHost:
             connection,
             on_exchange=self._count,
             on_draw=reporter.drew,
-            thinking_off=thinking_off,
+            thinking=thinking,
             draws=earlier.draws if earlier else 0,
             requests=earlier.requests if earlier else 0,
         )
@@ -66,7 +66,7 @@ async def run_live(procedure: Procedure[R], job: Job, reporter: Reporter) -> R:
         if earlier and earlier.closing:
             return await reporter.off_loop(setup.session(resources).result)
         connection, course = setup.job.connection, earlier.course if earlier else None
-        host = RecordedHost(connection, reporter, setup.thinking_off, course)
+        host = RecordedHost(connection, reporter, setup.thinking, course)
         async with host.endpoint as endpoint:
             begin = partial(setup.begin, endpoint.url, endpoint.model, own_transport=False)
             host.record_with(await reporter.off_loop(begin))

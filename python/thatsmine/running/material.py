@@ -1,5 +1,6 @@
 """From what a caller names to fingerprints. All is checked first, and the long work is put off."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from thatsmine import model as models
+from thatsmine.draws import Thinking
 from thatsmine.enrolling.lineup import MOST_FILES, prepare_lineup
 from thatsmine.enrolling.preparing import Preparation
 from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
@@ -17,7 +19,7 @@ from thatsmine.fingerprint.sealing import Fingerprint, SealedTable, tables_in_us
 from thatsmine.model import Loader, LogitSource, Rendering
 from thatsmine.options import Name
 from thatsmine.probes.table import Origin
-from thatsmine.probes.variants import SAMPLE, effective
+from thatsmine.probes.variants import SAMPLE, effective, thinking_of
 from thatsmine.procedure import Widen
 from thatsmine.running.job import Job
 from thatsmine.running.subjects import opener, sorted_out
@@ -27,11 +29,11 @@ from thatsmine.text import printable
 class Candidate(NamedTuple):
     name: str
     file_type: str
-    thinking: bool  # whether its prompts are rendered with thinking left on
+    thinking: Thinking  # as its prompts are rendered
 
     @classmethod
     def of(cls, origin: Origin) -> Self:
-        return cls(origin.name, origin.file_type, origin.rendering.thinking)
+        return cls(origin.name, origin.file_type, thinking_of(origin.rendering))
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ def recipe_of(job: Job) -> Recipe:
     return Recipe(
         api=job.connection.prompt_kind,
         rendering=rendering,
-        requests=options.prompts,
+        # Some hosts' tokenizers compose accents, and llama.cpp's do not.
+        requests=[unicodedata.normalize("NFC", prompt) for prompt in options.prompts],
         seed=options.seed,
         seconds=options.search_seconds and float(options.search_seconds),  # one key for 5 and 5.0
         fresh=options.fresh_probes,
@@ -102,7 +105,7 @@ def _of_owner(owner: LogitSource, job: Job, recipe: Recipe, report: Report) -> M
     rivals = job.options.rivals
     openers = [opener(job.loader.local(), rival) for rival in rivals]
     preparation = Preparation(owner, recipe, openers, report)
-    thinking = effective(owner, recipe.api, recipe.rendering).thinking
+    thinking = thinking_of(effective(owner, recipe.api, recipe.rendering))
     return Material(
         [Candidate(owner.name, owner.file_type, thinking)],
         _audit_arguments([owner.name, *(Path(rival).name for rival in rivals)], recipe.rendering),
@@ -167,7 +170,7 @@ def _with_lineup(
         with served_voice(open_model, recipe.api, recipe.rendering) as voice:
             _check_prompts(voice.model, recipe, voice.rendering)
             files.append(
-                Candidate(voice.model.name, voice.model.file_type, voice.rendering.thinking)
+                Candidate(voice.model.name, voice.model.file_type, thinking_of(voice.rendering))
             )
     kinds = _kinds(job.options.quantize, files[0].file_type)
     openers += [partial(_copy, job.loader, openers[0], kind) for kind in kinds]

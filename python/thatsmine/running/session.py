@@ -56,6 +56,11 @@ class Session(Generic[R]):
         """Whether requests must turn the model's thinking off, as its probes were computed."""
         return not self._course.ledger.tables[0].origin.rendering.thinking
 
+    @property
+    def prefill(self) -> str:
+        """The text that requests must begin the reply with, for a model that always reasons."""
+        return self._course.ledger.tables[0].origin.rendering.prefill
+
     def next_round(self) -> list[Ask]:
         """What to draw next: the same until it is fed, and nothing once the run is over."""
         while self._has_round():

@@ -1,5 +1,6 @@
 """All that comes before the first probe is sent."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import shelf
+from thatsmine.probes.variants import thinking_of
 from thatsmine.record.course import Course
 from thatsmine.record.entries import Plan, this_software
 from thatsmine.record.journal import Journal, new_folder
@@ -46,7 +48,8 @@ class Setup(Generic[R]):
             self._widen = resumption.widen(resources, reporter.report)
             course = self.recorder.course
             rendering = course.ledger.tables[0].origin.rendering
-            self.thinking_off = not rendering.thinking or course.thinking == "off"
+            is_switched = course.thinking != "default"
+            self.thinking = course.thinking if is_switched else thinking_of(rendering)
             reporter.notify(f"Resuming {self._journal.folder} after {course.draws:,} draws")
             return
         if not job.subjects:
@@ -55,7 +58,7 @@ class Setup(Generic[R]):
         self._material = gather(self.job, recipe_of(job), resources, reporter.report)
         self._widen = self._material.widen
         self._expect = expected_among(self._material.candidates, job.options.expect)
-        self.thinking_off = not self._material.candidates[0].thinking
+        self.thinking = self._material.candidates[0].thinking
 
     def begin(self, base_url: str, served_name: str, *, own_transport: bool) -> Recorder:
         """Find the probes and write the plan, unless the record has one."""
@@ -74,7 +77,8 @@ class Setup(Generic[R]):
         ledger = procedure.new_ledger(plan, [procedure.adapted(s.table, s.purpose) for s in sealed])
         self.recorder = Recorder(Course(plan, ledger), sealed, self._journal)
         if self._journal:
-            self._reporter.notify(f"Recording; if stopped, --resume {self._journal.folder}")
+            folder = shlex.quote(str(self._journal.folder))
+            self._reporter.notify(f"Recording; if stopped, --resume {folder}")
         if sum(map(shelf.mark_sent, fingerprints)):
             self._reporter.notify(REUSED)
         return self.recorder

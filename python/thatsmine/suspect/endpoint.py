@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from thatsmine.connection import Connection
-from thatsmine.draws import Answer, Ask, Exchange, Learned
+from thatsmine.draws import Answer, Ask, Exchange, Learned, Thinking
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.dialects import DIALECTS
 from thatsmine.suspect.discovery import Discovery
@@ -29,7 +29,7 @@ class Endpoint:
         on_exchange: Called once for every request for tokens, before its draws count. If it
             raises, the round stops with that error.
         on_draw: Called after each reply with the total of `draws` so far.
-        thinking_off: Ask from the start for thinking to be off, and not only on seeing it.
+        thinking: What to ask from the start, and not only on seeing the model reason.
         draws: The total of an earlier run that this one resumes, so that the cap holds.
         requests: Likewise.
 
@@ -44,7 +44,7 @@ class Endpoint:
         *,
         on_exchange: Callable[[Exchange], object] | None = None,
         on_draw: Callable[[int], object] | None = None,
-        thinking_off: bool = False,
+        thinking: Thinking = "default",
         draws: int = 0,
         requests: int = 0,
     ) -> None:
@@ -55,7 +55,7 @@ class Endpoint:
         self._trusted = trust(connection.ca_file)
         self._on_exchange = on_exchange
         self._on_draw = on_draw
-        self._thinking_off = thinking_off
+        self._thinking = thinking
         self._earlier = draws, requests
         self._one_round = asyncio.Lock()  # two rounds at once could each spend the same budget
 
@@ -70,7 +70,7 @@ class Endpoint:
             raise
         transport.timeout = connection.timeout
         self._transport = transport
-        self._sender = Sender(connection, address, transport, self.model, self._thinking_off)
+        self._sender = Sender(connection, address, transport, self.model, self._thinking)
         self._sender.draws, self._sender.requests = self._earlier
         self._sender.draws += self._discovered.draws
         return self

@@ -26,13 +26,13 @@ class ThinkingPolicy:
     Each way changes the prompt that the model runs, so the first text fixes it for good.
     """
 
-    def __init__(self, dialect: Dialect, off: bool) -> None:
+    def __init__(self, dialect: Dialect, first: Thinking) -> None:
         self.reasons = False
         self.attempt = 0
         switches: list[tuple[Thinking, Json]] = [("off", s) for s in dialect.thinking_switches]
+        switches += [("prefilled", fields) for fields in dialect.prefill_switches]
         # A refusal of the first request may have another cause, so the switches come round again.
-        self._ways = [*(switches if off else []), ("default", {}), *switches]
-        self._ways += [("prefilled", fields) for fields in dialect.prefill_switches]
+        self._ways = [*(way for way in switches if way[0] == first), ("default", {}), *switches]
         self._possible = bool(switches)
         self._fixed = False
         self._suspected = False
