@@ -67,3 +67,8 @@ __all__ = [
     "start_identify",
     "verify",
 ]
+
+
+def __dir__() -> list[str]:
+    """So that a notebook completes the names that have not been loaded yet."""
+    return __all__

@@ -1,9 +1,11 @@
 """The user's cache folder, and writes to it that never leave half a file."""
 
+import fcntl
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -23,13 +25,27 @@ def cache_folder(topic: str) -> Path:
     return folder
 
 
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    """For large files. The system's temporary folder is often in memory."""
-    parent = cache_folder("scratch")
-    try:
-        return tempfile.TemporaryDirectory(dir=parent)
-    except OSError as error:
-        raise _unwritable(parent, error) from None
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For large files. The system's temporary folder is often in memory.
+
+    Runs share a lock on the parent, so one that finds itself alone clears what killed runs left.
+    """
+    parent = cache_folder("temporary")
+    with ExitStack() as stack:
+        try:
+            lock = os.open(parent, os.O_RDONLY)
+            stack.callback(os.close, lock)
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                for abandoned in parent.iterdir():
+                    shutil.rmtree(abandoned, ignore_errors=True)
+            with suppress(OSError):  # where there are no locks, nothing is cleared either
+                fcntl.flock(lock, fcntl.LOCK_SH)
+            folder = stack.enter_context(tempfile.TemporaryDirectory(dir=parent))
+        except OSError as error:
+            raise _unwritable(parent, error) from None
+        yield Path(folder)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class Options:
     method: str = "default"
     expect: str | None = None
 
-    rivals: Sequence[Name] = ()
+    rivals: Sequence[str] = ()
     quantize: Sequence[str] = ()
     prompts: Sequence[str] = ()
     seed: int | None = field(default=None, repr=False)
@@ -49,8 +49,8 @@ class Options:
     date: str | None = None
 
     record: bool = True
-    out: Name | None = None
-    resume: Name | None = None
+    out: str | None = None
+    resume: str | None = None
 
     @property
     def search_flags(self) -> list[str]:
@@ -59,7 +59,6 @@ class Options:
         return [FLAGS_OF_THE_SEARCH[name] for name in chosen if name in FLAGS_OF_THE_SEARCH]
 
     def __post_init__(self) -> None:
-        lists = self.rivals, self.quantize, self.prompts
         beyond_paper = [flag for flag in self.search_flags if flag != "--seed"]
         demands = {
             "--alpha must be from 1e-30 to 0.5": 1e-30 <= self.alpha <= 0.5,
@@ -70,9 +69,6 @@ class Options:
             "--search-seconds must be above 0 and at most a day": (
                 self.search_seconds is None or 0 < self.search_seconds <= 86_400
             ),
-            "rivals, quantize and prompts must be lists": not any(
-                isinstance(given, str | os.PathLike) for given in lists
-            ),
             "--date must be a day, written as YYYY-MM-DD": self.date is None or _is_day(self.date),
             f"--method must be default, {', '.join(METHODS)}": self.method in ("default", *METHODS),
             f"Only the default method takes {' or '.join(beyond_paper)}": (
@@ -81,7 +77,7 @@ class Options:
             "Only the default method can be resumed": self.method == "default" or not self.resume,
             "--out and --resume must name a folder": "" not in (self.out, self.resume),
             "--resume goes on in its own folder; leave out --out": not (
-                self.out and self.resume and os.fspath(self.out) != os.fspath(self.resume)
+                self.out and self.resume and self.out != self.resume
             ),
             "out and resume need record=True": self.record or not (self.out or self.resume),
         }

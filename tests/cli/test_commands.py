@@ -133,6 +133,7 @@ def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path, monkeypat
         ("audit W --rival F", "weights are needed"),
         ("audit W --rival W", "is the audited model"),
         ("audit W --chat-template absent", "--chat-template"),
+        ("audit W --api completions --system-prompt Hi", "need a chat"),
         ("identify F F", "Two of the files"),
         ("identify L --expect F16", "must single out one of model-1, model-2"),
         ("identify L --logprobs", "--logprobs"),

@@ -143,7 +143,7 @@ def test_being_terminated_deletes_the_scratch_copy(weights, tmp_path, monkeypatc
     monkeypatch.setenv("THATSMINE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("thatsmine.model.model.quantize", terminated)
     assert command("enroll", weights, "-o", tmp_path / "f").status == 130
-    assert not list((tmp_path / "cache/scratch").iterdir())
+    assert not list((tmp_path / "cache/temporary").iterdir())
 
 
 def test_an_unusable_cache_stops_only_the_runs_that_need_it(weights, tmp_path, monkeypatch):

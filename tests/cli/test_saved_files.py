@@ -7,6 +7,8 @@ import pytest
 from model import tiny
 from support.runs import command, enrolled, hosting
 from thatsmine import cli
+from thatsmine.library.keywords import Audit, job_of
+from thatsmine.running.material import recipe_of
 
 SAVINGS = {
     "bom": lambda text: "\ufeff" + text,
@@ -86,3 +88,8 @@ def test_a_record_holds_after_git_has_changed_its_line_ends(result, tmp_path):
     for path in (tmp_path / "claim").iterdir():
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert command("verify", "claim", "--hash", result["record"]["hash"], "--json").json == result
+
+
+def test_accents_are_sent_composed_however_they_were_saved():
+    job = job_of("audit", ["model.gguf"], "", {"prompts": ["Cafe\u0301?"]}, Audit)
+    assert recipe_of(job).requests == ["Caf\u00e9?"]

@@ -53,7 +53,7 @@ def test_probes_are_cached_until_fresh_ones_are_asked_for(tiny):
         np.testing.assert_equal(getattr(again, field.name), getattr(first, field.name))
     assert prepared(tiny, fresh=True).texts != first.texts
     assert prepared(tiny, seed=1).texts == prepared(tiny, seed=1, fresh=True).texts
-    assert not list(cache_folder("scratch").iterdir())
+    assert not list(cache_folder("temporary").iterdir())
 
 
 def test_a_damaged_cache_is_rebuilt(tiny):

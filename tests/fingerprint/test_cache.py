@@ -7,6 +7,7 @@ import pytest
 import thatsmine
 from support import invented
 from support.runs import QUICK, tiny_model
+from thatsmine.cache import cache_folder, scratch_folder
 from thatsmine.enrolling import store
 from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint
@@ -51,3 +52,10 @@ def test_enrolled_probes_are_new_and_no_audit_of_the_model_spends_them(tmp_path)
         assert probes_of_an_audit() == cached
         seeded = thatsmine.enroll(model, tmp_path / "f", seed=987654321, **QUICK)
     assert b"987654321" not in seeded.manifest
+
+
+def test_what_a_killed_run_left_is_cleared_but_not_what_is_in_use():
+    (abandoned := cache_folder("temporary") / "abandoned").mkdir()
+    (abandoned / "copy.gguf").touch()
+    with scratch_folder() as one, scratch_folder() as other:
+        assert set(one.parent.iterdir()) == {one, other}

@@ -10,6 +10,7 @@ import threading
 
 import jsonschema
 import msgspec
+import numpy as np
 import pytest
 
 import thatsmine
@@ -142,6 +143,32 @@ def test_a_second_use_of_the_same_probes_is_pointed_out(fingerprint):
         seen = []
         thatsmine.start_audit(fingerprint, watcher=seen.append).close()
         assert any("earlier run" in (progress.notice or "") for progress in seen) == is_second
+
+
+def test_keywords_are_recorded_as_their_own_types(fingerprint, tmp_path):
+    options = {"max_draws": 1e2, "alpha": np.float32(0.25), "out": tmp_path / "claim"}
+    with thatsmine.start_identify(tmp_path.glob("fingerprint"), **options) as session:
+        result = played(session, invented.host(1)).result()
+    assert result.alpha == 0.25 and thatsmine.verify(tmp_path / "claim") == result
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"max_draws": 2.5}, "max_draws"),
+        ({"prompts": "Hi."}, "prompts"),
+        ({"prompts": iter(["Hi."])}, "list_iterator"),
+        ({"threads": "many"}, "threads"),
+    ],
+)
+def test_a_keyword_of_another_type_is_refused(fingerprint, options, words):
+    with pytest.raises(InputError, match=f"wrong type.*{words}"):
+        thatsmine.start_audit(fingerprint, **options)
+
+
+def test_a_list_is_no_model(fingerprint):
+    with pytest.raises(InputError, match="list is no model"):
+        thatsmine.start_audit([fingerprint])
 
 
 def test_the_typed_keywords_are_exactly_the_options(fingerprint):

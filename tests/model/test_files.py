@@ -135,7 +135,7 @@ def test_copy_of_a_split_model_is_whole_and_lasts_for_its_block(shards, own_cach
         assert (copy.file_type, copy.computation) == ("Q8_0", model.computation)
         np.testing.assert_allclose(copy.logits(["ab"]), model.logits(["ab"]), atol=0.1)
         raise KeyError
-    assert not list((own_cache / "scratch").iterdir())
+    assert not list((own_cache / "temporary").iterdir())
 
 
 def test_wrong_renamed_mixed_and_missing_shards(shards, tmp_path, capfd):
@@ -158,11 +158,17 @@ def test_quantized_copy_is_close_and_can_be_quantized_again(tiny, tmp_path):
     assert 0 < fine < coarse < logits.std() / 2
 
 
+def test_a_short_name_means_the_medium_mix(tiny):
+    with tiny.quantized("q4_k") as copy:
+        assert copy.file_type == "Q4_K_M"
+
+
 def test_failed_quantization_leaves_nothing(tiny_path, tmp_path):
     cut = tmp_path / "cut.gguf"
     cut.write_bytes(tiny_path.read_bytes()[:-100])
     for source, kind, target, message in [
         (tiny_path, "Q9", "copy.gguf", "choose from .*Q4_K_M"),
+        (tiny_path, "iq2_xs", "copy.gguf", "IQ2_XS cannot be made from weights alone"),
         (tiny_path, "Q8_0", "absent/copy.gguf", "Cannot write"),
         (cut, "Q8_0", "copy.gguf", "file is whole"),
     ]:

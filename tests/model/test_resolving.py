@@ -190,6 +190,23 @@ def test_quantization_is_a_whole_part_of_the_name(hub):
         assert "one of BF16, F16, m-Q2_K.gguf, Q2_K_L, m-UD-Q2_K.gguf, Q4_K_M." in refusal(name)
 
 
+@pytest.mark.parametrize(
+    "address",
+    [
+        "https://huggingface.co/me/m/blob/main/Q8/m-Q8_0.gguf",
+        "https://huggingface.co/me/m/resolve/main/Q8/m-Q8_0.gguf?download=true",
+        "huggingface.co/me/m/blob/main/Q8/m-Q8_0.gguf",
+        "hf.co/me/m:Q8_0",
+        "https://huggingface.co/me/one/tree/main",
+        "https://huggingface.co/me/one/",
+    ],
+)
+def test_a_pasted_address_names_the_same_file(hub, address):
+    hub.repos["me/one"] = {"Q8/m-Q8_0.gguf": b"wanted"}
+    hub.repos["me/m"] = hub.repos["me/one"] | {"m-F16.gguf": b"other"}
+    assert content(address) == b"wanted"
+
+
 def test_repositories_that_cannot_be_used(hub):
     hub.repos = {"me/gated": None, "me/raw": {"model.safetensors": b""}, "me/empty": {}}
     assert "accept its terms" in refusal("me/gated")

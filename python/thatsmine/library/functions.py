@@ -1,7 +1,7 @@
 """Flat functions over `running`. A model is a `Subject`: a path or name, a fingerprint or its
 path, or a `LogitSource`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -33,14 +33,14 @@ async def audit_async(model: Subject, base_url: str, **options: Unpack[kw.Audit]
 
 
 def identify(
-    models: Subject | Sequence[Subject], base_url: str, **options: Unpack[kw.Identify]
+    models: Subject | Iterable[Subject], base_url: str, **options: Unpack[kw.Identify]
 ) -> IdentifyResult:
     """Which of `models` does the endpoint at `base_url` serve?"""
     return wait_for(identify_async(models, base_url, **options))
 
 
 async def identify_async(
-    models: Subject | Sequence[Subject], base_url: str, **options: Unpack[kw.Identify]
+    models: Subject | Iterable[Subject], base_url: str, **options: Unpack[kw.Identify]
 ) -> IdentifyResult:
     """`identify` as a coroutine. The computing runs off the event loop."""
     job = kw.job_of("identify", _listed(models), base_url, options, kw.Identify)
@@ -56,7 +56,7 @@ def start_audit(
 
 
 def start_identify(
-    models: Subject | Sequence[Subject], base_url: str = "", **options: Unpack[kw.StartIdentify]
+    models: Subject | Iterable[Subject], base_url: str = "", **options: Unpack[kw.StartIdentify]
 ) -> Session[IdentifyResult]:
     """An identification whose draws the caller fetches. `base_url` only labels its result."""
     job = kw.job_of("identify", _listed(models), base_url, options, kw.StartIdentify)
@@ -64,7 +64,7 @@ def start_identify(
 
 
 def enroll(
-    models: Subject | Sequence[Subject], out: Name | None = None, **options: Unpack[kw.Enroll]
+    models: Subject | Iterable[Subject], out: Name | None = None, **options: Unpack[kw.Enroll]
 ) -> Fingerprint:
     """Do the computing once, and write it to the new file `out` if that is given.
 
@@ -98,7 +98,7 @@ def result_schema(command: Purpose) -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
-def _listed(models: Subject | Sequence[Subject]) -> Sequence[Subject]:
-    if isinstance(models, str) or not isinstance(models, Sequence):
+def _listed(models: Subject | Iterable[Subject]) -> list[Subject]:
+    if isinstance(models, str) or not isinstance(models, Iterable):
         return [models]
-    return models
+    return list(models)

@@ -1,8 +1,12 @@
 """The keywords that each function takes. Each is an option of the command of the same name."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
+
+import msgspec
+import numpy as np
 
 from thatsmine.connection import Connection
 from thatsmine.errors import InputError
@@ -11,6 +15,8 @@ from thatsmine.model.loader import Loader
 from thatsmine.options import Name, Options
 from thatsmine.running.job import Job, Subject
 from thatsmine.running.progress import Watcher
+
+T = TypeVar("T", Connection, Loader, Options)
 
 
 class Running(TypedDict, total=False):
@@ -95,15 +101,30 @@ def job_of(
     allowed: type,
 ) -> Job:
     loader = loader_of(keywords, allowed)
-    connection = Connection(base_url=base_url, **_those_of(Connection, keywords))
-    return Job(purpose, subjects, connection, loader, Options(**_those_of(Options, keywords)))
+    connection = _made(Connection, {**keywords, "base_url": base_url})
+    return Job(purpose, subjects, connection, loader, _made(Options, keywords))
 
 
 def loader_of(keywords: Mapping[str, Any], allowed: type) -> Loader:
     if unknown := keywords.keys() - allowed.__annotations__.keys():
         raise InputError(f"There is no keyword `{min(unknown)}` here; see docs/library.md.")
-    return Loader(**_those_of(Loader, keywords))
+    return _made(Loader, keywords)
 
 
-def _those_of(kind: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    return {field.name: keywords[field.name] for field in fields(kind) if field.name in keywords}
+def _made(kind: type[T], keywords: Mapping[str, Any]) -> T:
+    """With each value as its field's own type: a record that held 1e3 draws could not be read."""
+    own = {field.name: keywords[field.name] for field in fields(kind) if field.name in keywords}
+    try:
+        return msgspec.convert(msgspec.to_builtins(own, enc_hook=_plain), kind, strict=False)
+    except (TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"A keyword has the wrong type ({error}); see docs/library.md.") from None
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"no option takes a {type(value).__name__}")

@@ -5,6 +5,7 @@ Quantizing is one call that can take minutes, and nothing else lets Ctrl-C stop 
 
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,6 +18,10 @@ from thatsmine.model.description import DescribedModel
 from thatsmine.model.files import checked_shards
 from thatsmine.model.library import FILE_TYPES, llama_cpp, start_llama, take_error
 from thatsmine.text import printable
+
+_SHORT_NAMES = {"Q3_K": "Q3_K_M", "Q4_K": "Q4_K_M", "Q5_K": "Q5_K_M"}  # as in llama-quantize
+# llama.cpp makes these only with an importance matrix, and the last not at all.
+_BEYOND_REACH = re.compile(r"IQ[12]_\w+|IQ3_X+S|Q2_K_S|NVFP4")
 
 
 def quantize(source: Path, kind: str, target: Path, threads: int | None = None) -> None:
@@ -53,9 +58,13 @@ def cached_copy(model: DescribedModel, kind: str) -> Path:
 
 
 def known_kind(kind: str) -> str:
-    if kind.upper() not in FILE_TYPES:
-        raise InputError(f"{kind!r} is no quantization; choose from {', '.join(FILE_TYPES)}.")
-    return kind.upper()
+    name = _SHORT_NAMES.get(kind.upper(), kind.upper())
+    if name not in FILE_TYPES:
+        choices = ", ".join(other for other in FILE_TYPES if not _BEYOND_REACH.fullmatch(other))
+        raise InputError(f"{kind!r} is no quantization; choose from {choices}.")
+    if _BEYOND_REACH.fullmatch(name):
+        raise InputError(f"{name} cannot be made from weights alone; name such a file as a MODEL.")
+    return name
 
 
 def _quantize_here(source: str, kind: str, target: str, threads: str) -> None:

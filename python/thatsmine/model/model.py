@@ -97,7 +97,7 @@ class Model(DescribedModel):
     def quantized(self, kind: str) -> Iterator[LogitSource]:
         """A copy at quantization `kind`, deleted after the block: it can be gigabytes."""
         with scratch_folder() as folder:
-            path = Path(folder) / f"{known_kind(kind)}.gguf"
+            path = folder / f"{known_kind(kind)}.gguf"
             quantize(self._shards[0], kind, path, self._loader.threads)
             with self._loader.open(path) as copy:
                 yield copy

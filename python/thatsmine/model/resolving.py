@@ -11,6 +11,11 @@ from thatsmine.model.files import conversion, models_among
 
 _HUB, _OLLAMA = "hf://", "ollama://"
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(:(?P<quant>[\w./-]+))?", re.ASCII)
+# As a browser's address bar or the hub's own command for Ollama gives it.
+_HUB_ADDRESS = re.compile(
+    r"(https://)?(huggingface|hf)\.co/(?P<name>[^/?]+/[^/?]+)"
+    r"(/(blob|resolve)/main/(?P<file>[^?]+)|/tree/main|/)?(\?.*)?"
+)
 
 
 class Resolved(NamedTuple):
@@ -33,6 +38,8 @@ def resolve(name: str | os.PathLike[str]) -> Resolved:
         return _from_hub(name.removeprefix(_HUB))
     if name.startswith(_OLLAMA):
         return _from_ollama(name.removeprefix(_OLLAMA))
+    if (address := _HUB_ADDRESS.fullmatch(name)) and not ollama.manifests(name):
+        return _from_hub(":".join(filter(None, address.group("name", "file"))))
     if _means_path(name):
         return _from_path(Path(name))
     on_hub = _HUB_NAME.fullmatch(name)

@@ -57,6 +57,10 @@ class Job:
             "--rival is for one model's audit; in a line-up, name each file as a MODEL": not (
                 identifies and options.rivals
             ),
+            "--system-prompt and --chat-template need a chat, and this --api sends raw text": (
+                connection.prompt_kind == "chat"
+                or (options.system_prompt is None and options.chat_template is None)
+            ),
             "--quantize makes a line-up from one MODEL": not (
                 options.quantize and len(self.subjects) > 1
             ),

@@ -24,8 +24,10 @@ def sorted_out(subjects: Sequence[Subject]) -> tuple[list[Fingerprint], list[Nam
         elif isinstance(subject, str | os.PathLike) and file.is_fingerprint(subject):
             fingerprints.append(file.load(Path(subject)))
             shelf.remember(fingerprints[-1], Path(subject))
-        else:
+        elif isinstance(subject, str | os.PathLike) or hasattr(subject, "logits_of_tokens"):
             sources.append(subject)
+        else:
+            raise InputError(f"A {type(subject).__name__} is no model; give a path or a name.")
     return fingerprints, sources
 
 
