@@ -130,7 +130,7 @@ def test_copied_choices_count_once_and_cost_little(concurrency):
 
 @pytest.mark.parametrize("concurrency", [1, 8])
 def test_a_host_that_starts_copying_is_soon_distrusted(concurrency):
-    host = numbering_host(copies=lambda: host.served > 100)
+    host = numbering_host(copies=lambda: sum("n" in body for body in host.bodies) > 8)
     suspect, answers = host.draw(*[asks(8, 16)] * 4, concurrency=concurrency)
     assert 0 < 512 - len(set(texts_of(answers))) < 16 * (concurrency + 1)
     assert suspect.learned.copies

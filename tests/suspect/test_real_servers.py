@@ -15,6 +15,7 @@ from thatsmine.errors import EndpointError
 from thatsmine.methods import PROMPT_KINDS
 from thatsmine.suspect import Endpoint
 from thatsmine.suspect.checking import mismatch
+from thatsmine.suspect.dialects import DIALECTS
 
 KEY = "right-key"
 PROMPT = "Once upon a time there lived a girl named Anna and her brother,"  # many names may follow
@@ -105,6 +106,21 @@ def test_what_n_does_is_found_and_seeded_draws_are_independent(server):
         [codes], agreeing_neighbours, permutation_type="pairings", alternative="greater"
     )
     assert test.pvalue > 1.5e-4
+
+
+def test_only_llama_server_reports_the_work_that_its_cache_saves(server):
+    async def run():
+        connection = Connection(base_url=url, api_key_env="HOST_KEY", concurrency=1)
+        async with Endpoint(connection, on_exchange=exchanges.append) as suspect:
+            await suspect.draw([Ask("Which river is longest?", 2)])
+
+    (name, url), exchanges = server, []
+    asyncio.run(run())
+    new, repeated = (DIALECTS["chat"].parse_reply(exchange.reply).work for exchange in exchanges)
+    if name == "llama-server":
+        assert new.tokens > repeated.tokens == 1 and new.milliseconds > 0
+    else:
+        assert new is repeated is None
 
 
 def test_a_wrong_key_or_route_fails_on_entering(server, monkeypatch):

@@ -8,7 +8,7 @@ from enum import Enum
 import msgspec
 
 from thatsmine.connection import Connection
-from thatsmine.suspect.dialects import DIALECTS, Choice, Parsed
+from thatsmine.suspect.dialects import DIALECTS, Choice, Parsed, Work
 from thatsmine.suspect.failures import Faulted
 from thatsmine.suspect.streams import FirstChunk
 
@@ -18,6 +18,8 @@ LEAST_LOGPROB = -9999.0  # OpenAI's and vLLM's stand-in for minus infinity
 MOST_TOKENS = 2**31
 
 _TWO_WORDS = re.compile(r"\w\W?\s+\w")  # more than one token, even if the host counts none
+# llama-server repeats a prefill in its reply, and also a template's if it parses no reasoning.
+_EMPTY_THOUGHTS = re.compile(r"\A(<think>\s*</think>\n{0,2})+")
 
 
 class Unusable(Enum):
@@ -42,6 +44,7 @@ class Reply(msgspec.Struct, frozen=True, gc=False):
     longer: bool = False
     backend: str = ""
     logprobs: dict[str, float] | None = None
+    work: Work | None = None
 
 
 NO_REPLY = Reply(())
@@ -75,6 +78,7 @@ class Reader:
             longer,
             parsed.backend[:LONGEST_BACKEND],
             _logprobs(parsed.choices[0]) if parsed.choices[0].likely else None,
+            parsed.work,
         )
 
     def _parse(self, body: str) -> Parsed:
@@ -90,9 +94,13 @@ class Reader:
             return Unusable.REASONING
         if text is None:
             return Unusable.MISSING
+        if self._chat and text.startswith("<think>"):
+            text = _EMPTY_THOUGHTS.sub("", text)
+            if text.startswith("<think>"):
+                return Unusable.REASONING
         if not text:
             return Unusable.ENDED if choice.ended else Unusable.EMPTY
-        return Unusable.REASONING if self._chat and text.startswith("<think>") else text
+        return text
 
 
 def texts_and_causes(outcomes: Sequence[Outcome]) -> tuple[tuple[str | None, ...], tuple[str, ...]]:

@@ -67,8 +67,12 @@ class Round:
                 self._owed += len(slots)
         # A stack, so that what is left of a prompt goes next, while the host still has it cached.
         self._jobs: asyncio.LifoQueue[_Job] = asyncio.LifoQueue()
-        for job in sorted(jobs, key=lambda job: (asks[job.ask].prompt, job.ask), reverse=True):
+        prompts, cached = [ask.prompt for ask in asks], sender.prompt_cache.last_prompt
+        jobs.sort(key=lambda job: "" if prompts[job.ask] == cached else prompts[job.ask])
+        for job in reversed(jobs):
             self._jobs.put_nowait(job)
+        self._prompts = len(set(prompts))
+        self._alone = sender.prompt_cache.suits(self._owed, self._prompts)
 
     @property
     def _spare(self) -> float:
@@ -76,6 +80,9 @@ class Round:
 
     async def run(self) -> None:
         wanted, errors = self._owed, []
+        while self._alone and not self._jobs.empty():
+            await self._do(self._jobs.get_nowait())
+            self._alone &= self._sender.prompt_cache.beats_overlapping
         try:
             async with asyncio.TaskGroup() as group:
                 count = min(self._concurrency, wanted)
@@ -87,23 +94,25 @@ class Round:
             errors = list(group_of_errors.exceptions)
         if errors:
             raise errors[0]
-        if self._losses and len(self._losses) >= HOPELESS_SHARE * wanted:
-            prompts = {ask.prompt for ask in self._asks}
-            if len(prompts) >= HOPELESS_PROMPTS or not self._sender.answered:
-                raise self._sender.address.error(self._losses[-1])
+        mostly_lost = self._losses and len(self._losses) >= HOPELESS_SHARE * wanted
+        if mostly_lost and (self._prompts >= HOPELESS_PROMPTS or not self._sender.answered):
+            raise self._sender.address.error(self._losses[-1])
 
     async def _work(self) -> None:
         try:
             while True:
-                job = await self._jobs.get()
-                if not self._dropped(job):  # asked twice, since the throttle may take long
-                    async with self._sender.throttle:
-                        failed = None if self._dropped(job) else await self._attempt(job)
-                    if failed:
-                        await self._retry(*failed)
-                self._jobs.task_done()
+                await self._do(await self._jobs.get())
         finally:
             self._ending = True  # other workers may wake before they are cancelled
+
+    async def _do(self, job: _Job) -> None:
+        if not self._dropped(job):  # asked twice, since the throttle may take long
+            async with self._sender.throttle:
+                failed = None if self._dropped(job) else await self._attempt(job)
+            if failed:
+                self._alone = False  # or each later wait would hold up the whole round
+                await self._retry(*failed)
+        self._jobs.task_done()
 
     def _dropped(self, job: _Job) -> bool:
         """Give a job up, in whole or in part, if it may not be sent."""
@@ -133,7 +142,7 @@ class Round:
         prompt, system = self._asks[job.ask].prompt, self._asks[job.ask].system
         plan = self._sender.plan(prompt, len(job.slots), can_waste=self._spare > 0)
         job = self._keep(job, plan.used)
-        attempt = Attempt(prompt, plan, prompt in self._failing, system)
+        attempt = Attempt(prompt, plan, prompt in self._failing, system, self._alone)
         self._owed += plan.n - plan.used
         try:
             await self._sender.send(attempt)

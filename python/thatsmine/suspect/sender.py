@@ -5,13 +5,14 @@ import time
 import msgspec
 
 from thatsmine.connection import Connection
-from thatsmine.draws import Learned
+from thatsmine.draws import Learned, Thinking
 from thatsmine.errors import EndpointError
 from thatsmine.suspect.address import Address
 from thatsmine.suspect.choices import SINGLE, ChoicePolicy, Plan
 from thatsmine.suspect.dialects import DIALECTS, Style
 from thatsmine.suspect.failures import ATTEMPTS, Failure, RateLimited, Refused
 from thatsmine.suspect.fields import Fields
+from thatsmine.suspect.prompt_cache import PromptCache
 from thatsmine.suspect.reading import Reader, Reply
 from thatsmine.suspect.streams import FirstChunk
 from thatsmine.suspect.thinking import ThinkingPolicy
@@ -26,6 +27,7 @@ class Attempt(msgspec.Struct):
     plan: Plan
     known_to_fail: bool  # this prompt, so that its failure says nothing about the host
     system: str | None = None
+    alone: bool = False  # no other request overlaps it
     request: str = ""
     status: int | None = None
     body: str = ""
@@ -44,7 +46,7 @@ class Sender:
         address: Address,
         transport: Transport,
         model: str,
-        thinking_off: bool,
+        thinking: Thinking,
     ) -> None:
         self.draws = 0
         self.requests = 0
@@ -52,7 +54,8 @@ class Sender:
         self.address = address
         self._dialect = DIALECTS[connection.api]
         self.throttle = Throttle(connection.concurrency, connection.rate)
-        self.thinking = ThinkingPolicy(self._dialect, thinking_off)
+        self.prompt_cache = PromptCache()
+        self.thinking = ThinkingPolicy(self._dialect, thinking)
         self._fields = Fields(connection, self._dialect, model, self.thinking)
         style = self._fields.style
         self._choices = ChoicePolicy(self._dialect.takes_n and not (style.stream or style.logprobs))
@@ -106,6 +109,9 @@ class Sender:
             else:
                 self._back_off(attempt, failure, sent_at)
         else:
+            if attempt.alone:
+                seconds = time.monotonic() - sent_at
+                self.prompt_cache.note(attempt.prompt, attempt.reply.work, seconds)
             self._learn_from_reply(attempt, attempt.reply, version)
         finally:
             used = attempt.reply and not attempt.again and attempt.reply.outcomes

@@ -1,7 +1,7 @@
 """The APIs that the client speaks. To add one, list it here and in `methods.PROMPT_KINDS`."""
 
 from thatsmine.suspect.dialects.anthropic import Anthropic
-from thatsmine.suspect.dialects.base import Choice, Dialect, Json, Parsed, Request, Style
+from thatsmine.suspect.dialects.base import Choice, Dialect, Json, Parsed, Request, Style, Work
 from thatsmine.suspect.dialects.gemini import Gemini
 from thatsmine.suspect.dialects.llama_server import LlamaServer
 from thatsmine.suspect.dialects.ollama import OllamaChat, OllamaRaw
@@ -19,4 +19,4 @@ DIALECTS: dict[str, Dialect] = {
     "ollama-raw": OllamaRaw(),
 }
 
-__all__ = ["DIALECTS", "Choice", "Dialect", "Json", "Parsed", "Request", "Style"]
+__all__ = ["DIALECTS", "Choice", "Dialect", "Json", "Parsed", "Request", "Style", "Work"]

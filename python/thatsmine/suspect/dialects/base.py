@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -54,6 +54,13 @@ class Choice(msgspec.Struct, gc=False):
     likely: Sequence[Likely] = ()
 
 
+class Work(msgspec.Struct, frozen=True):
+    """The part of a prompt that the host did not have cached, as llama-server reports it."""
+
+    tokens: Annotated[int, msgspec.Meta(gt=0, lt=2**31)] = msgspec.field(name="prompt_n")
+    milliseconds: float = msgspec.field(name="prompt_ms")
+
+
 class Parsed(msgspec.Struct, gc=False):
     """A reply or an event. Choices are in the host's numbering."""
 
@@ -62,6 +69,7 @@ class Parsed(msgspec.Struct, gc=False):
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
     backend: str = ""
+    work: Work | None = None
 
 
 class _Model(msgspec.Struct):
@@ -154,3 +162,11 @@ def first_position(positions: Sequence[Position] | None) -> Sequence[Likely]:
 def provider_name(named: object) -> str:
     """OpenRouter names the provider that it chose. Elsewhere the field may be anything."""
     return named if isinstance(named, str) else ""
+
+
+def work_in(timings: object) -> Work | None:
+    """From llama-server's `timings`. Elsewhere the field may be anything."""
+    try:
+        return msgspec.convert(timings, Work) if timings else None
+    except msgspec.ValidationError:
+        return None

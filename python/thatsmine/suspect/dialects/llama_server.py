@@ -14,6 +14,7 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    work_in,
 )
 from thatsmine.suspect.failures import reported
 
@@ -25,6 +26,7 @@ class _Result(msgspec.Struct):
     tokens_evaluated: int | None = None
     tokens_predicted: int | None = None
     completion_probabilities: list[Position] | None = None
+    timings: Any = None
     error: Any = None
 
 
@@ -66,10 +68,12 @@ class LlamaServer(Dialect):
                 raise reported(result.error, body)
             if result.content is None and result.tokens_predicted is None:
                 raise lacking("content", body)
+        first = results[0] if results else _Result()
         return Parsed(
             [_choice(result) for result in results],
-            results[0].tokens_evaluated if results else None,
+            first.tokens_evaluated,
             sum(result.tokens_predicted or 0 for result in results),
+            work=work_in(first.timings),
         )
 
 

@@ -19,6 +19,7 @@ from thatsmine.suspect.dialects.base import (
     first_position,
     lacking,
     provider_name,
+    work_in,
 )
 from thatsmine.suspect.failures import Templated, reported
 
@@ -59,6 +60,7 @@ class _Completion(msgspec.Struct, gc=False):
     usage: _Usage | None = None
     provider: Any = None
     system_fingerprint: Any = None
+    timings: Any = None
     error: Any = None
 
 
@@ -101,9 +103,11 @@ class _OpenAI(Dialect):
 
     def _parsed(self, completion: _Completion, body: str) -> Parsed:
         choices = completion.choices or []
-        for part in (completion, *choices):
-            if part.error:
-                raise reported(part.error, body)
+        if completion.error:
+            raise reported(completion.error, body)
+        for choice in choices:
+            if choice.error:
+                raise reported(choice.error, body)
         if len(choices) > 1:  # a host may list them as they finish, which depends on their tokens
             choices.sort(key=lambda choice: choice.index or 0)
         usage = completion.usage or _NO_USAGE
@@ -114,6 +118,7 @@ class _OpenAI(Dialect):
             usage.completion_tokens,
             details.reasoning_tokens if details else None,
             provider_name(completion.provider),
+            work_in(completion.timings),
         )
 
     def _logprob_fields(self, count: int) -> Json:
