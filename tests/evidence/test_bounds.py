@@ -94,8 +94,8 @@ def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
         places = np.array([place.get(host.text(token), -1) for token in tokens])
         column_of = np.append(-1, np.where(places >= 0, witness.columns[places], -1))
         pairs = np.array(list(itertools.product(range(len(tokens)), repeat=2)))
-        units = witness.pairs(np.full(len(pairs), row), pairs.ravel() + 1, column_of)
-        along, spread = witness.moments(units)
+        draws = Draws(np.full(pairs.size, probe), pairs.ravel() + 1)
+        along, spread = witness.moments(witness.pairs(draws, column_of))
 
         law = np.bincount(places + 1, shares, len(witness.columns) + 1)[1:]
         apart = ((law - witness.expected[row]) ** 2).sum() + (shares[places < 0] ** 2).sum()
@@ -127,7 +127,7 @@ def test_a_host_at_the_margin_gains_nothing_from_unequal_chances(pairs, margin):
         )
         agreement.pairs = pairs
         chance = agreement.chances(witness)[row] * laws[row, first] * laws[row, second]
-        agreement.settle(witness, np.array([row]), draws, np.arange(-1, 4))
+        agreement.settle(witness, draws, np.arange(-1, 4))
         mean += chance * np.exp(agreement.log_evidence)
     assert mean == pytest.approx(1, abs=1e-6)
 

@@ -106,16 +106,14 @@ class AuditLedger(BettingLedger[Ending]):
         self._check_round(step, answers)
 
     def _settle_match(self, step: Match, answers: Sequence[Answer]) -> None:
-        tally, panel = self.tally, step.witness.panel
-        if not (set(step.counts) == {2} and set(step.probes) <= set(panel)):
+        tally = self.tally
+        if not (set(step.counts) == {2} and set(step.probes) <= set(step.witness.panel)):
             raise UnsoundStep("its draws are not pairs from its witness's probes")
         if self.is_refuted and len(step.probes) < tally.pairs_a_round(step.table):
             raise UnsoundStep("it has too few draws for a second look at the agreement")
         witness = self.witness(step.table, step.witness)
         if draws := self._take_in(step, answers):
-            rows = np.array([panel.index(probe) for probe in step.probes])
-            columns = tally.replies[step.table].columns
-            tally.agreements[step.table].settle(witness, rows, draws, columns)
+            tally.agreements[step.table].settle(witness, draws, tally.replies[step.table].columns)
             tally.second_looks += self.is_refuted
 
     def _open_contradiction(self, step: Refute, answers: Sequence[Answer]) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from scipy.special import softmax
 
 from thatsmine.auditing.tally import FEWEST_PAIRS
@@ -27,7 +26,7 @@ HOST_TEMPERATURE = 0.8
 
 
 class Round(NamedTuple):
-    rows: list[int]  # of the witness
+    rows: list[int]  # of the witness; the baseline is spared looking them up
     probes: list[int]
     answers: list[Answer]
 
@@ -53,9 +52,9 @@ def accumulate(
 ) -> tuple[Replies, list[float]]:
     """The replies, and the evidence after each round."""
     replies, agreement, trace = Replies(table), Agreement(MARGINS[table.api]), []
-    for rows, probes, answers in rounds:
+    for _, probes, answers in rounds:
         draws = replies.add(probes, answers)
-        agreement.settle(witness, np.array(rows), draws, replies.columns)
+        agreement.settle(witness, draws, replies.columns)
         replies.learn_spacing()
         trace.append(agreement.log_evidence)
     return replies, trace

@@ -58,18 +58,18 @@ class Agreement:
         chances: Floats = losses / losses.sum()
         return chances
 
-    def settle(self, witness: Witness, rows: Ints, draws: Draws, column_of: Ints) -> None:
-        """Pay out on `draws`: two for each of the witness's `rows`, picked by `chances`."""
-        pairs = witness.pairs(rows, draws.symbols, column_of)
+    def settle(self, witness: Witness, draws: Draws, column_of: Ints) -> None:
+        """Pay out on `draws`: pairs from the witness's probes, which were picked by `chances`."""
+        pairs = witness.pairs(draws, column_of)
         along, spread = witness.moments(pairs)
         # These undo `chances`, and keep each score above -1.
-        weights = 1 / (witness.greatest_losses(self._bar)[rows] + 1e-9)
+        weights = 1 / (witness.greatest_losses(self._bar)[pairs.rows] + 1e-9)
         wealth = _core.Wealth(STAKES)
         wealth.add((along - self._bar * spread) * weights)
         self._log_capital += wealth.log_growth
         self._restake()
-        self.pairs += len(rows)
-        added = np.array([len(rows), along @ weights, spread @ weights])
+        self.pairs += len(pairs.rows)
+        added = np.array([len(pairs.rows), along @ weights, spread @ weights])
         self._totals.append(self._totals[-1] + added)
         self.forecasts.add(witness, pairs)
 

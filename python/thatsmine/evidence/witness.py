@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from thatsmine.arrays import Flags, Floats, Ints
 from thatsmine.evidence.decoding import fit_decoding, forms_of_owner
-from thatsmine.evidence.replies import NO_TEXT, Replies
+from thatsmine.evidence.replies import NO_TEXT, Draws, Replies
 from thatsmine.evidence.truncation import Truncation
 from thatsmine.probes.table import SHARED_MEANING, ProbeTable, stranger_logits
 from thatsmine.procedure import UnsoundStep
@@ -49,12 +49,12 @@ class Witness:
     expected: Floats  # m
     size: float  # s: the guess at √E‖p − m‖²
 
-    def pairs(self, rows: Ints, symbols: Ints, column_of: Ints) -> Pairs:
-        """`symbols` holds the two draws of each of `rows` in turn."""
-        place_of = np.full(max(column_of.max(), self.columns[-1]) + 2, -1)  # the last is UNSCORED's
-        place_of[self.columns] = np.arange(len(self.columns))
-        drawn = np.ascontiguousarray(symbols.reshape(-1, 2).T)  # a short last axis is slow to sum
-        places = place_of[column_of].take(drawn)
+    def pairs(self, draws: Draws, column_of: Ints) -> Pairs:
+        """`draws` come two by two, each unit's from one of `probes`."""
+        rows = _places_among(self.probes, draws.probes[::2])
+        # NumPy is slow to sum along a short last axis.
+        drawn = np.ascontiguousarray(draws.symbols.reshape(-1, 2).T)
+        places = _places_among(self.columns, column_of).take(drawn)
         known = places >= 0
         first, second = np.where(known, -1 - places, drawn)  # a column's texts are one outcome
         same = (first == second) & (first != NO_TEXT)
@@ -77,6 +77,13 @@ class Witness:
         known = (self.expected**2 / self.size + self.peculiar**2 * self.size).sum(axis=1)
         spread: Floats = (drawn / self.size + known[rows]) / 2
         return spread
+
+
+def _places_among(listed: Ints, wanted: Ints) -> Ints:
+    """The index in `listed` of each number wanted, or -1. That of `UNSCORED` is always -1."""
+    place_of = np.full(max(listed.max(), wanted.max()) + 2, -1)
+    place_of[listed] = np.arange(len(listed))
+    return place_of[wanted]
 
 
 def choose_witness(replies: Replies, *, with_variants: bool, wide: bool = False) -> WitnessTerms:
