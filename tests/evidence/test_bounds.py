@@ -79,7 +79,7 @@ def test_the_payoff_estimates_the_product_of_powers_and_never_overshoots(window,
     assert share_of_mean * exact - error < payoffs.mean() < exact + error
 
 
-@pytest.mark.parametrize("served", [("135m",), ("360m",)])
+@pytest.mark.parametrize("served", [("135m", "F16"), ("360m",)])
 def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
     rng = np.random.default_rng(0)
     host = Host(weights(*served), like_llama_server(top_k=5), rng)
