@@ -1,11 +1,18 @@
-"""Models that would think first, on a real llama-server."""
+"""Models that would think first."""
 
+import json
+
+import gguf
 import pytest
 
 import thatsmine
-from support.runs import QUICK, tiny_model
+from model import tiny
+from support.runs import QUICK, entries, serving, tiny_model
 from support.servers import llama_server
 from thatsmine.draws import PREFILL
+from thatsmine.model import Rendering
+from thatsmine.paper import Owner
+from thatsmine.probes.variants import effective
 
 # As in DeepSeek-R1: past thoughts are dropped, and each reply opens a new one.
 ALWAYS_THINKS = (
@@ -14,6 +21,7 @@ ALWAYS_THINKS = (
     "{% if '</think>' in content %}{% set content = content.split('</think>')[-1] %}{% endif %}"
     "{{ content }}{% endfor %}{% if add_generation_prompt %}[assistant]<think>\n{% endif %}"
 )
+CAN_STOP = "{{ messages[-1].content }}[bot]{% if not enable_thinking %}<think></think>{% endif %}"
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +51,28 @@ def test_a_server_that_adds_no_thought_of_its_own_is_known_by_its_count(fingerpr
 def test_a_session_tells_its_transport_of_the_prefill(fingerprint):
     with thatsmine.start_audit(fingerprint, record=False) as session:
         assert (session.prefill, session.thinking_off) == (PREFILL, False)
+
+
+@pytest.mark.parametrize("template", [CAN_STOP, ALWAYS_THINKS], ids=["switch", "prefill"])
+def test_the_papers_methods_and_the_simulator_run_one_prompt(tmp_path, template):
+    weights = tiny_model(tmp_path / "m.gguf", 1, template=template)
+    with serving(weights) as url:
+        thatsmine.audit(weights, url, method="est", max_draws=300, threads=1, out=tmp_path / "r")
+    exchange = next(entry for kind, entry in entries(tmp_path / "r") if kind == "exchange")
+    context = json.loads(exchange["request"])["messages"][0]["content"]
+    with thatsmine.Model(weights, threads=1) as model:
+        counted = len(Owner(model).prompt_tokens(context))
+        assert exchange["prompt_tokens"] == counted > len(model.prompt(context, "chat"))
+
+
+@pytest.mark.parametrize(("likeliest", "prefill"), [(-1, PREFILL), (-2, "")])
+def test_a_model_that_opens_a_thought_by_itself_is_prefilled(tmp_path, likeliest, prefill):
+    def favour(tensors):
+        tensors["output.weight"] = 0 * tensors["token_embd.weight"]
+        tensors["output.weight"][likeliest, 0] = 1
+        tensors["token_embd.weight"][:, 0] = 100
+
+    tokens = [*tiny.TOKENS, ("<think>", gguf.TokenType.USER_DEFINED)]
+    weights = tiny.write_model(tmp_path / "m.gguf", tokens=tokens, change_tensors=favour)
+    with thatsmine.Model(weights, threads=1) as model:
+        assert effective(model, "chat", Rendering()).prefill == prefill

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from thatsmine.model import Model
+from thatsmine.model import Model, Rendering
 from thatsmine.paper.conditions import Violation, check_completions
 from thatsmine.paper.statistic import Contrast, Pair, quoted
+from thatsmine.probes.variants import effective
 
 # Few tokens meet †2 to the letter. One that is mistaken for others is let through if, at
 # temperature 1, they have at most this share of its probability on the context.
@@ -23,6 +24,7 @@ class Owner:
         self.model = model
         self.first_token = first_token
         self.api = api
+        self._rendering = effective(model, api, Rendering())
         self._vocabulary = model.vocabulary
         self._rows: dict[str, NDArray[np.float32]] = {}
         self._confusable: dict[str, list[int]] = {}
@@ -38,7 +40,7 @@ class Owner:
         return self._rows[context]
 
     def prompt_tokens(self, context: str) -> list[int]:
-        return self.model.tokenize(self.model.render(context, self.api))
+        return self.model.prompt(context, self.api, self._rendering)
 
     def token(self, context: str, string: str) -> int:
         """The likeliest token that displays as `string`."""
@@ -77,7 +79,7 @@ class Owner:
         """The logits of the likely tokens that pass `check` and begin no word of the prompt."""
         row = self.logits(context)
         ids = np.argpartition(-row, min(LIKELIEST, len(row) - 1))[:LIKELIEST]
-        prompt = self.model.render(context, self.api)
+        prompt = self.model.render(context, self.api, self._rendering)
         echoes = self._vocabulary.echo_mask([prompt], [self.prompt_tokens(context)], ids)[0]
         usable = {}
         for token in sorted(ids[~echoes].tolist()):

@@ -90,8 +90,10 @@ def _starts_to_think(model: LogitSource, prompt: list[int]) -> bool:
     """Whether the template opens a block of reasoning, or the model's likeliest token does."""
     pieces = model.vocabulary.pieces
     said = b"".join(pieces[token] for token in prompt[-8:]).rstrip()
-    first = pieces[model.top_logits_of_tokens([prompt], 1)[0][0, 0]]
-    return said.endswith(b"<think>") or first == b"<think>"
+    if said.endswith(b"<think>"):
+        return True
+    openers = model.vocabulary.ids_showing("<think>")
+    return bool(openers) and model.top_logits_of_tokens([prompt], 1)[0][0, 0] in openers
 
 
 def _prompt(model: LogitSource, api: str, rendering: Rendering) -> list[int] | None:

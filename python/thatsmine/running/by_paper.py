@@ -11,8 +11,8 @@ from thatsmine.draws import Answer, Ask
 from thatsmine.errors import InputError
 from thatsmine.interval import Interval
 from thatsmine.methods import PAPER_DRAWS
-from thatsmine.model import Model
-from thatsmine.probes.variants import SAMPLE
+from thatsmine.model import Model, Rendering
+from thatsmine.probes.variants import effective, thinking_of
 from thatsmine.procedure import HostFacts
 from thatsmine.record.course import Course
 from thatsmine.record.recorder import Recorder
@@ -38,7 +38,11 @@ async def run_by_paper(job: Job, reporter: Reporter) -> AuditResult:
     with ExitStack() as resources:
         journal = open_journal(job, resources)
         owner = await reporter.off_loop(partial(_open_owner, job, resources))
-        host = TranscribedHost(connection, reporter)
+        # A missing template fails here, before any request.
+        rendering = await reporter.off_loop(
+            partial(effective, owner, connection.prompt_kind, Rendering())
+        )
+        host = TranscribedHost(connection, reporter, thinking_of(rendering))
         async with host.endpoint as endpoint:
             plan = new_plan(job, [owner.name], endpoint.url, endpoint.model)
             recorder = Recorder(Course(plan, Transcript()), (), journal)
@@ -64,7 +68,6 @@ def _open_owner(job: Job, resources: ExitStack) -> Model:
     owner = resources.enter_context(opener(job.loader, sources[0])()) if sources else None
     if not isinstance(owner, Model):
         raise InputError("The paper's methods need the weights; give a GGUF file as MODEL.")
-    owner.prompt(SAMPLE, job.connection.prompt_kind)  # a missing template fails before any request
     return owner
 
 

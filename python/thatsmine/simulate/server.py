@@ -12,7 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from thatsmine.errors import InputError
-from thatsmine.model import Model, Rendering
+from thatsmine.model import Model
 from thatsmine.simulate import wire
 from thatsmine.simulate.host import Host
 from thatsmine.simulate.settings import Settings
@@ -76,7 +76,7 @@ def _application(model: Model, host: Host, name: str, api_key: str | None) -> we
         asked = msgspec.json.decode(await request.read(), type=kind)
         if asked.model not in (None, name):
             return _error(404, f"The only model here is {name}.", "model_not_found")
-        prompt = model.prompt(asked.text(), asked.api, Rendering(system=asked.system()))
+        prompt = model.prompt(asked.text(), asked.api, asked.rendering())
         choices = [
             wire.Choice(
                 [model.vocabulary.pieces[token] for token in reply],

@@ -9,9 +9,11 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import msgspec
 
 from thatsmine.errors import InputError
+from thatsmine.model import Rendering
 
 MAX_CHOICES = 128
 MAX_REPLY_TOKENS = 32
+_ROLES = ("system", "user", "assistant")
 
 Json = dict[str, Any]
 Count = Annotated[int, msgspec.Meta(ge=1)]
@@ -50,8 +52,8 @@ class Request(msgspec.Struct, kw_only=True):
         """What the user wrote."""
         raise NotImplementedError
 
-    def system(self) -> str | None:
-        return None
+    def rendering(self) -> Rendering:
+        return Rendering()
 
     def content(self, text: str) -> Json:
         """The fields of a choice that carry `text`."""
@@ -103,6 +105,10 @@ class Message(msgspec.Struct):
         return content if isinstance(content, str) else "\n".join(part.text for part in content)
 
 
+class TemplateOptions(msgspec.Struct):
+    enable_thinking: bool = True
+
+
 class ChatRequest(Request):
     api = "chat"
     id_prefix = "chatcmpl"
@@ -110,17 +116,30 @@ class ChatRequest(Request):
     chunk_object = "chat.completion.chunk"
 
     messages: list[Message]
+    chat_template_kwargs: TemplateOptions | None = None
 
     def text(self) -> str:
-        if [message.role for message in self.messages] not in (["user"], ["system", "user"]):
-            raise InputError("This host takes one 'user' message, after at most one 'system'.")
-        return self.messages[-1].text
+        return self._by_role()["user"]
 
-    def system(self) -> str | None:
-        return self.messages[0].text if len(self.messages) > 1 else None
+    def rendering(self) -> Rendering:
+        said, options = self._by_role(), self.chat_template_kwargs or TemplateOptions()
+        return Rendering(
+            system=said.get("system"),
+            thinking=options.enable_thinking,
+            prefill=said.get("assistant", ""),
+        )
 
     def content(self, text: str) -> Json:
         return {"delta" if self.stream else "message": {"role": "assistant", "content": text}}
+
+    def _by_role(self) -> dict[str, str]:
+        roles = [message.role for message in self.messages]
+        if roles != [role for role in _ROLES if role in roles or role == "user"]:
+            raise InputError(
+                "This host takes one 'user' message, after at most one 'system' and before at "
+                "most one 'assistant'."
+            )
+        return {message.role: message.text for message in self.messages}
 
 
 class CompletionRequest(Request):
