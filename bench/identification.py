@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import numpy as np
 
 from support import models, servers
+from support.odd_hosts import ODD_HOSTS, Mixture, odd_host
 from support.rehearsal import SETTINGS, Host, Weights, like_llama_server, rehearse
 from thatsmine.enrolling.lineup import prepare_lineup
 from thatsmine.enrolling.recipe import Recipe
@@ -33,6 +34,7 @@ from thatsmine.procedure import HostFacts
 FIVE = ("F16", "Q5_K_M", "Q4_K_M", "Q4_0", "Q2_K")
 SIBLING = "360m"
 HOST_TOKENS = 400
+MIXTURES = {"half from another file": 0.5, "30% from another file": 0.3}
 
 
 def cases(study):
@@ -43,6 +45,8 @@ def cases(study):
         case "settings":
             hosts = FIVE, [SIBLING]
             return [(FIVE, FIVE, served, name, 0) for name in SETTINGS for served in hosts]
+        case "odd":
+            return [(FIVE, FIVE, FIVE, name, 0) for name in ODD_HOSTS | MIXTURES]
         case "noise":
             return [(FIVE, FIVE, FIVE, "ordinary", noise) for noise in (0.1, 0.15, 0.2)]
         case "unlisted":
@@ -89,14 +93,26 @@ def served_weights(folder, label, table, kind):
     return weights
 
 
+def host_of(weights, served, settings, noise, rng):
+    """The host, and all the files that it serves."""
+    if settings in ODD_HOSTS:
+        return odd_host(settings, weights[served], rng, noise), {served}
+    if settings in MIXTURES:
+        second = str(rng.choice([kind for kind in weights if kind != served]))
+        own, other = ((weights[kind], like_llama_server(), rng) for kind in (served, second))
+        return Mixture(*own, other=Host(*other), share=MIXTURES[settings]), {served, second}
+    chosen = like_llama_server() if settings == "default" else SETTINGS[settings](rng)
+    return Host(weights[served], chosen, rng, noise), {served}
+
+
 def outcome(result, served):
     kept = {file.file_type for file in result.files if file.kept}
     listed = {file.file_type for file in result.files}
-    if served in listed - kept:
-        return "SERVED FILE RULED OUT"
+    if served & (listed - kept):
+        return "ONE OF THE TWO RULED OUT" if served & kept else "SERVED FILE RULED OUT"
     if not result.settled:
         return result.ending.value
-    if kept and served not in kept:
+    if kept and not served <= kept:
         return "UNLISTED FILE PASSED"
     return "right" if len(kept) < 2 else " and ".join(sorted(kept))
 
@@ -108,18 +124,15 @@ def runs(given, searched, listed, hosts, settings, noise):
         weights = {kind: served_weights(given.folder, label, tables[0], kind) for kind in hosts}
         for number in range(given.runs):
             rng, served = np.random.default_rng([seed, number]), hosts[number % len(hosts)]
-            chosen = like_llama_server() if settings == "default" else SETTINGS[settings](rng)
-            host, ledger = (
-                Host(weights[served], chosen, rng, noise),
-                LineupLedger(tables, given.alpha),
-            )
+            host, served = host_of(weights, served, settings, noise, rng)
+            ledger = LineupLedger(tables, given.alpha)
             rehearse(ledger, plan(ledger, rng), host, given.max_draws)
             result = summarize(ledger, HostFacts(draws=host.draws, requests=host.draws))
             yield outcome(result, served), host.draws
 
 
 def main():
-    studies = ["usual", "settings", "noise", "unlisted", "lone", "twins"]
+    studies = ["usual", "settings", "odd", "noise", "unlisted", "lone", "twins"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=40, help="for each row and seed")

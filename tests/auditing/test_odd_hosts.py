@@ -2,17 +2,27 @@
 
 import dataclasses
 import itertools
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
-from support.odd_hosts import DynamicTemperature, PooledCache, Xtc
+from support import invented
+from support.odd_hosts import (
+    PooledCache,
+    Reweighing,
+    adaptive_p,
+    dynamic_temperature,
+    odd_host,
+    xtc,
+)
 from support.rehearsal import Host, like_llama_server, rehearse_audit
+from thatsmine.auditing.judging import KINSHIP, QUIRKY
 from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.summary import summarize
 from thatsmine.draws import Answer
 from thatsmine.evidence.estimates import missing_tokens
+from thatsmine.evidence.quirks import share_of_quirks
 from thatsmine.evidence.replies import Replies
 from thatsmine.procedure import HostFacts
 
@@ -72,11 +82,32 @@ def test_replayed_draws_void_a_contradiction(audit):
     assert audit(SIBLING, replaying(8)).ending in (Ending.UNSTEADY, Ending.OUT_OF_DRAWS)
 
 
-@pytest.mark.parametrize("kind", [DynamicTemperature, Xtc, PooledCache])
+DYNAMIC, XTC = (partial(Reweighing, reweigh=rule) for rule in (dynamic_temperature, xtc))
+
+
+@pytest.mark.parametrize("kind", [DYNAMIC, XTC, partial(PooledCache, size=8)])
 def test_other_samplers_get_a_right_verdict_or_a_cause(audit, kind):
     copy, sibling = (audit(f, None, 20_000, kind=kind, temperature=1) for f in (COPY, SIBLING))
     assert copy.ending.verdict != "different" and sibling.ending.verdict != "match"
-    assert kind is not DynamicTemperature or copy.ending is Ending.AGREES
+    assert kind is not DYNAMIC or copy.ending is Ending.AGREES
+
+
+@pytest.mark.parametrize(("file", "is_copy"), [(COPY, True), (SIBLING, False)])
+def test_a_copy_under_adaptive_p_still_picks_the_owners_quirks(table, weights, file, is_copy):
+    host = Reweighing(
+        weights(*file), like_llama_server(), np.random.default_rng(0), reweigh=adaptive_p
+    )
+    replies, probes = Replies(table), np.flatnonzero(table.searched)[::2].tolist()
+    replies.add(probes, [host.answer(table.texts[probe], 12) for probe in probes])
+    assert (share_of_quirks(replies) >= QUIRKY) == is_copy
+
+
+def test_a_contradiction_that_adaptive_p_causes_is_withheld():
+    rng = np.random.default_rng(0)
+    host = odd_host("adaptive-p 0.3", invented.host(0).weights, rng)
+    ledger = rehearse_audit([invented.table(0, "owner")], host, rng)
+    assert ledger.is_refuted and ledger.tally.agreement.estimate < KINSHIP
+    assert ledger.ending is Ending.CLOSE_BUT_BEYOND
 
 
 def test_a_host_that_changes_midway_is_flagged_and_not_ruled_out(audit, weights):

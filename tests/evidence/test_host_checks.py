@@ -3,7 +3,7 @@ import pytest
 
 from support import invented
 from thatsmine.draws import Answer
-from thatsmine.evidence import host_checks
+from thatsmine.evidence import host_checks, pools
 from thatsmine.evidence.logprobs import probes_to_read, read_logprobs
 from thatsmine.evidence.replies import Replies
 
@@ -27,7 +27,14 @@ def random_laws(rng, evenness=1.0):
 @pytest.mark.parametrize("pool", [3, 5, 8])
 def test_a_small_pool_of_stored_replies_is_noticed(pool):
     rng = np.random.default_rng(pool)
-    assert host_checks.is_pooled(drawn(rng, rng.multinomial(pool, random_laws(rng)) / pool))
+    assert pools.is_pooled(drawn(rng, rng.multinomial(pool, random_laws(rng)) / pool))
+
+
+def test_a_larger_pool_of_a_hot_hosts_replies_is_noticed():
+    rng, replies = np.random.default_rng(0), Replies(TABLE)
+    stored = rng.integers(200, size=(len(PROBES), 30)).astype(str)
+    replies.add(PROBES, [Answer(tuple(rng.choice(pool, 400).tolist())) for pool in stored])
+    assert pools.is_pooled(replies)
 
 
 @pytest.mark.parametrize("evenness", [0.1, 0.5, 2])
@@ -36,7 +43,7 @@ def test_fresh_draws_are_neither_pooled_nor_drifting(evenness):
     for _ in range(20):
         laws = random_laws(rng, evenness)
         replies = drawn(rng, laws, laws, draws=int(rng.integers(10, 300)))
-        assert not host_checks.is_pooled(replies) and not host_checks.has_drifted(replies)
+        assert not pools.is_pooled(replies) and not host_checks.has_drifted(replies)
 
 
 def test_a_change_of_temperature_is_drift():

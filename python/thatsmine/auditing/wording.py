@@ -57,7 +57,7 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
     Ending.CLOSE_BUT_BEYOND: (
         "The replies share many of this model's quirks, yet stray further than its quantized "
         "copies do. It may be a fine-tune, an unusually coarse copy, a mixture of back ends, or a "
-        "sampler such as XTC or dynamic temperature.",
+        "sampler such as XTC or adaptive-p.",
         "Audit with the file that you suspect it serves.",
     ),
     Ending.UNSTEADY: (
@@ -129,7 +129,7 @@ def caveats(ending: Ending, tally: Tally) -> Iterator[str]:
             else NO_HIDDEN_PROMPT
         )
     if ending is Ending.CONTRADICTS:
-        yield "This assumes that each reply is sampled afresh, not from a cache."
+        yield "The error bound assumes fresh samples; the checks for a cache can miss one."
         if tally.owner.longer:
             yield (
                 "First tokens were read off longer replies. This assumes that the host does not "

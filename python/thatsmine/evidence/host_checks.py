@@ -11,8 +11,6 @@ STEADINESS_LEVEL = 1e-5
 DRIFT_DEVIATIONS = 4.0
 SILENT_ODDS = 20  # a silent host shows a text in fewer than one of this many draws
 CONSTANT_SHARE = 0.98  # a greedy host can still give a stray token now and then
-LARGEST_POOL = 24
-POOL_DEVIATIONS = 3.0
 
 
 def is_silent(replies: Replies) -> bool:
@@ -29,21 +27,6 @@ def is_constant(replies: Replies) -> bool:
     cells = cells.where(cells.symbols != NO_TEXT)
     totals = np.bincount(cells.probes, cells.counts)
     return bool(cells.counts @ (cells.counts - 1) > CONSTANT_SHARE * (totals @ (totals - 1)))
-
-
-def is_pooled(replies: Replies) -> bool:
-    """Whether frequencies sit on multiples of 1/k, as if drawn from k stored replies a prompt."""
-    cells = replies.cells()
-    totals = replies.draws_of(cells.probes)
-    shares, sizes = cells.counts / totals, np.arange(2, LARGEST_POOL + 1)[:, None]
-    turns = 2 * np.pi * sizes
-    # Each cell counts as far as its sampling error could leave it on the lattice. Shares near 0
-    # or 1 are on every lattice, and so say nothing in its favour.
-    weights = np.exp(-((turns**2) * shares * (1 - shares) / totals) / 2) * (totals >= 4 * sizes)
-    inner = np.abs(shares - 0.5) < 0.5 - 0.5 / sizes
-    scores = np.where(inner, np.cos(turns * shares), -1.0 * (shares < 0.5))
-    spread = np.sqrt((weights**2 * inner).sum(axis=1) / 2 + 1)
-    return bool(((weights * scores).sum(axis=1) > POOL_DEVIATIONS * spread).any())
 
 
 def is_steady(rounds: Sequence[Draws], cells: Cells) -> bool:

@@ -132,6 +132,10 @@ class Replies:
     def draws_of(self, probes: Ints) -> Ints:
         return self._counts.totals(probes)
 
+    def most_drawn(self, count: int) -> Ints:
+        drawn = self.draws_of(np.arange(len(self.table.texts)))
+        return np.argsort(-drawn, kind="stable")[:count]
+
     def lawful_cells(self) -> Cells:
         """Where a copy's log-odds must be linear in its logits, whatever its settings."""
         cells = self.cells()

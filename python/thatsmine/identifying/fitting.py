@@ -49,7 +49,7 @@ class Sample:
         texts = [replies.texts[symbol] for symbol in cells.symbols]
         self.logits = [logits_at(reading, cells.probes, texts) for reading in readings]
         self._chances = _chances(replies, cells)
-        self._same_probe = cells.probes[:, None] == cells.probes
+        self.same_probe = cells.probes[:, None] == cells.probes
         self._same_token = cells.symbols[:, None] == cells.symbols
         self._fits: dict[tuple[int | None, float, float], Fit] = {}
 
@@ -57,16 +57,18 @@ class Sample:
         """`error` and `bias` are spreads in the host's log-odds. None is a file of equal logits."""
         if (file, error, bias) not in self._fits:
             logits = np.zeros(len(self._chances)) if file is None else self.logits[file]
-            self._fits[file, error, bias] = self._fitted(logits, error, bias)
+            errors = error**2 * np.eye(len(logits))
+            self._fits[file, error, bias] = self.fit_to(logits, errors, bias)
         return self._fits[file, error, bias]
 
-    def _fitted(self, logits: Floats, error: float, bias: float) -> Fit:
-        same_probe, chances, repeats = self._same_probe, self._chances, self.cells.counts - 1
+    def fit_to(self, logits: Floats, errors: Floats, bias: float) -> Fit:
+        """`errors` is the covariance of the host's log-odds about a multiple of `logits`."""
+        same_probe, chances, repeats = self.same_probe, self._chances, self.cells.counts - 1
         if not len(logits):
             return Fit(0, USUAL_SHARPNESS, logits)
         logits = logits - same_probe @ logits / same_probe.sum(axis=1)
         mean = USUAL_SHARPNESS * logits
-        prior = SHARPNESS_SPREAD**2 * np.outer(logits, logits) + error**2 * np.eye(len(logits))
+        prior = SHARPNESS_SPREAD**2 * np.outer(logits, logits) + errors
         prior += bias**2 * self._same_token + ANY_OFFSET**2 * same_probe
         log_shares = np.log((repeats + 0.5) / (chances + 1))
         for _ in range(20):  # Newton's method

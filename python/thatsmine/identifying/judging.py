@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thatsmine.evidence import host_checks
+from thatsmine.evidence import host_checks, pools
 from thatsmine.evidence.replies import Replies
 from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.identifying.fitting import busiest_cells
@@ -38,6 +38,8 @@ def judge(trials: Sequence[Trial], cut_short: bool) -> Ending | None:
         return Ending.CONSTANT
     if (over or draws >= LONG_RUN) and not all(map(_is_steady, readings)):
         return Ending.UNSTEADY
+    if over and any(trial.excuse for trial in trials):
+        return Ending.UNUSUAL_HOST
     if not decided:
         return Ending.OUT_OF_DRAWS if cut_short else None
     survivors = sum(len(trial.survivors) for trial in trials)
@@ -64,7 +66,7 @@ def _has_unexplained_prompt(trials: Sequence[Trial], over: bool) -> bool:
 
 
 def _is_steady(replies: Replies) -> bool:
-    if host_checks.is_pooled(replies):
+    if pools.is_pooled(replies):
         return False
     cells = busiest_cells(replies)
     asked = np.concatenate([np.unique(draws.probes) for draws in replies.rounds])

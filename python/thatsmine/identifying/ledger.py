@@ -60,8 +60,8 @@ class LineupLedger(BettingLedger[Ending]):
         return asks
 
     def recheck_due(self) -> Recheck | None:
-        """The step that must come next, once every file has been bet out."""
-        if any(trial.survivors for trial in self.trials.values()):
+        """The step that must come next, once every file has been bet out with no excuse."""
+        if any(trial.survivors or trial.excuse for trial in self.trials.values()):
             return None
         return next((recheck_of(one) for one in self.trials.values() if one.needs_recheck), None)
 

@@ -9,6 +9,7 @@ class Ending(Enum):
     NONE = "none"
     OUT_OF_DRAWS = "out of draws"
     OTHER_PROMPT = "other prompt"
+    UNUSUAL_HOST = "unusual host"
     UNCHECKED = "unchecked"
     SEVERAL_BACKENDS = "several back ends"
     UNSTEADY = "unsteady"

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from thatsmine.arrays import Ints
+from thatsmine.evidence import pools
+from thatsmine.identifying.bends import CACHE
 from thatsmine.identifying.bets import choose_round
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.scouting import promising_probes
@@ -21,6 +23,8 @@ FIRST_BETS = 300  # the most draws in a round of bets, until the run is long
 GROWTH = 0.7  # from then on, as a share of the draws so far
 FITTING_PROBES = 16
 FITTING_GROWTH = 0.15
+DEEP_PROBES = 4
+DEEP_GROWTH = 0.25
 SIZE = 600  # the draws of a usual run. A longer one resolves smaller gaps, on more probes.
 
 
@@ -52,7 +56,7 @@ def _rounds(ledger: LineupLedger, rng: np.random.Generator) -> Iterator[LineupSt
             )
             yield from finish_open_bets(ledger, rng)
         elif not trial.is_decided:
-            yield _look_closer(trial)
+            yield _look_deeper(trial) if _may_be_cached(trial) else _look_closer(trial)
 
 
 def _first_probes(trial: Trial) -> Ints:
@@ -71,6 +75,19 @@ def _look_closer(trial: Trial) -> Scout:
     probes = probes[np.argsort(trial.readings[0].draws_of(probes), kind="stable")]
     probes = probes[: (len(probes) + 1) // 2]
     return _scout(trial, probes, max(round(FITTING_GROWTH * trial.draws / len(probes)), 6))
+
+
+def _may_be_cached(trial: Trial) -> bool:
+    return not trial.survivors and trial.excuse is not None and trial.excuse.cause == CACHE
+
+
+def _look_deeper(trial: Trial) -> Scout:
+    """A pool of replies shows soonest in many draws of a few probes that give many tokens."""
+    replies = trial.readings[0]
+    cells, probes = replies.cells(), replies.most_drawn(pools.PROBES)
+    tokens = (cells.probes == probes[:, None]).sum(axis=1)
+    probes = probes[np.argsort(-tokens, kind="stable")[:DEEP_PROBES]]
+    return _scout(trial, probes, round(DEEP_GROWTH * trial.draws / len(probes)))
 
 
 def _scouting_draws(trial: Trial) -> int:

@@ -15,9 +15,8 @@ RAREST = 0.05  # the least share of its probe's draws for which a text is compar
 def recheck_of(trial: Trial) -> Recheck:
     """The most drawn probes, half as often again: a longer run rests on a smaller gap."""
     replies = trial.readings[0]
-    drawn = replies.draws_of(np.arange(len(replies.table.texts)))
-    probes = np.argsort(-drawn, kind="stable")[:RECHECKED_PROBES]
-    counts = np.maximum(drawn[probes] // 2, FEWEST_DRAWS)
+    probes = replies.most_drawn(RECHECKED_PROBES)
+    counts = np.maximum(replies.draws_of(probes) // 2, FEWEST_DRAWS)
     return Recheck(table=trial.numbers[0], probes=probes.tolist(), counts=counts.tolist())
 
 

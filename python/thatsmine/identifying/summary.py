@@ -13,7 +13,7 @@ def summarize(ledger: LineupLedger, host: HostFacts) -> IdentifyResult:
     assert ending
     files = tuple(_standing(ledger, ending, number) for number in range(len(ledger.tables)))
     kept = [file.name for file in files if file.kept]
-    reason, next_step = wording.explain(ending, kept, len(files), host)
+    reason, next_step = wording.explain(ending, kept, ledger, host)
     return IdentifyResult(
         verdict="inconclusive" if not ending.is_settled else "identified" if kept else "none",
         plausible=tuple(kept),

@@ -9,6 +9,7 @@ from thatsmine.arrays import Ints
 from thatsmine.draws import Answer
 from thatsmine.evidence.replies import Draws, Replies
 from thatsmine.evidence.token_counts import Counted, read_token_counts
+from thatsmine.identifying.excuses import Excuse, best_excuse
 from thatsmine.identifying.standing import Standing
 from thatsmine.probes.table import ProbeTable
 
@@ -32,6 +33,13 @@ class Trial:
     def standing(self) -> Standing:
         return Standing(self.readings)
 
+    @cached_property
+    def excuse(self) -> Excuse | None:
+        """A recheck comes only once none is left, and a cache would give it other replies."""
+        if self.recheck_passed is not None:
+            return None
+        return best_excuse(self.readings, self.standing, self.survivors)
+
     @property
     def draws(self) -> int:
         return self.readings[0].total
@@ -52,7 +60,8 @@ class Trial:
 
     @property
     def is_decided(self) -> bool:
-        return not self.survivors or (self.standing.fits and not self.targets)
+        is_bet_out = not self.survivors or (self.standing.fits and not self.targets)
+        return is_bet_out and (not self.excuse or self.excuse.is_upheld)
 
     @property
     def replaceable_system(self) -> str | None:
@@ -73,6 +82,7 @@ class Trial:
 
     def forget_standing(self) -> None:
         self.__dict__.pop("standing", None)
+        self.__dict__.pop("excuse", None)
 
     def allowance(self, file: int, places: Ints, freedom: int) -> float:
         """How far the file's errors may reach along a bet on these places of its sample, in nats.

@@ -29,8 +29,7 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
     ),
     Ending.NONE: (
         "No temperature, truncation or bias could make any of these files reply as the endpoint "
-        "did. It serves another model or an unlisted quantization, unless it uses a sampler such "
-        "as XTC, a cache or a mixture of back ends.",
+        "did. It serves another model or an unlisted quantization.",
         "To ask whether it serves any copy of a model, run `thatsmine audit`.",
     ),
     Ending.OUT_OF_DRAWS: (
@@ -43,6 +42,12 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
         "any of these files, so nothing is ruled out. Another system prompt or chat template moves "
         "logits as much as quantization does.",
         TRY_RAW_TEXT,
+    ),
+    Ending.UNUSUAL_HOST: (
+        "The replies could come from {excuse}. The error bound does not cover such a host, so "
+        "nothing is ruled out.",
+        "Ask for a route with one back end, ordinary sampling and no cache. `thatsmine audit` can "
+        "often still show that it serves a copy of the model.",
     ),
     Ending.UNCHECKED: (
         "The replies fit none of these files, but the limit on {limit} came before the check that "
@@ -68,9 +73,21 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
 }
 
 
-def explain(ending: Ending, kept: list[str], files: int, host: HostFacts) -> Explanation:
-    others = ", and rule out the others" if files > 1 else ""
-    return filled_in(_EXPLANATIONS[ending], host, kept=" or ".join(kept), others=others)
+def explain(ending: Ending, kept: list[str], ledger: LineupLedger, host: HostFacts) -> Explanation:
+    return filled_in(
+        _EXPLANATIONS[ending],
+        host,
+        kept=" or ".join(kept),
+        others=", and rule out the others" if len(ledger.tables) > 1 else "",
+        excuse=ending is Ending.UNUSUAL_HOST and " or ".join(_excuses(ledger)),
+    )
+
+
+def _excuses(ledger: LineupLedger) -> Iterator[str]:
+    for trial in ledger.trials.values():
+        if excuse := trial.excuse:
+            names = (trial.readings[file].table.origin.name for file in excuse.files)
+            yield f"{' and '.join(names)} with {excuse.cause}"
 
 
 def why(ending: Ending, trial: Trial, file: int) -> str:
@@ -115,8 +132,8 @@ def caveats(ending: Ending, ledger: LineupLedger, ruled_out: bool) -> Iterator[s
             "another file. A quantized key-value cache can make a file seem like another too."
         )
         yield (
-            "This assumes that each reply is sampled afresh from one back end, without XTC, "
-            "dynamic temperature or a watermark."
+            "The error bound assumes fresh samples from one back end, with no watermark and no "
+            "sampler such as XTC. The checks for such hosts can miss one."
         )
         if token_counts(trials) != {Counted.OUR_PROMPTS}:
             yield NO_HIDDEN_PROMPT
