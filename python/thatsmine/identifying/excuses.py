@@ -22,7 +22,8 @@ UNBENT_ERRORS = 0.15, 0.3, 0.45, 0.7, 1.0, 1.5  # in the host's log-odds: the le
 LEAST_SHARPNESS = 0.35  # a flatter fit makes no use of the file, and so describes a stranger
 POOL_SIZES = 7, 14, 28, 56, 112
 LATTICE_DOUBT = 4.0  # a true pool can lose this much by the shape of its prior alone
-SUSPECTED, UPHELD = 1.0, 12.0  # logarithms of Bayes factors, between which the draws go on
+# Logarithms of Bayes factors. The draws go on while an excuse is suspected and not yet upheld.
+SUSPECTED, SUSPECTED_DESPITE_A_FIT, UPHELD = 1.0, 3.0, 12.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,8 @@ def best_excuse(
         else:
             excuses.append((fit.log_likelihood + log_prior, bend.cause, bend.files))
     likeliest, cause, files = max(excuses, default=(-np.inf, "", ()))
-    return Excuse(cause, files, odds) if (odds := likeliest - otherwise) > SUSPECTED else None
+    least = SUSPECTED_DESPITE_A_FIT if standing.fits and leader in survivors else SUSPECTED
+    return Excuse(cause, files, odds) if (odds := likeliest - otherwise) > least else None
 
 
 def _bends(

@@ -61,7 +61,7 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
     ),
     Ending.UNSTEADY: (
         "The replies are not independent draws from one source, so nothing is ruled out: the host "
-        "replays them, or changed during the run.",
+        "replays them, or changed during the run. A host too hot to favour any token looks alike.",
         "Run it again, on a route without a cache or load balancer if there is one.",
     ),
     Ending.CONSTANT: (
