@@ -18,6 +18,7 @@ from support import invented
 from support.runs import answers, enrolled, hosting, lined_up
 from thatsmine import Answer, InputError
 from thatsmine.connection import Connection
+from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.library import keywords
 from thatsmine.model import Loader
 from thatsmine.options import Options
@@ -143,6 +144,16 @@ def test_a_second_use_of_the_same_probes_is_pointed_out(fingerprint):
         seen = []
         thatsmine.start_audit(fingerprint, watcher=seen.append).close()
         assert any("earlier run" in (progress.notice or "") for progress in seen) == is_second
+
+
+@pytest.mark.parametrize(("error", "is_wide"), [(0.6, False), (1.4, True)])
+def test_a_tolerance_that_takes_in_other_models_is_pointed_out(error, is_wide):
+    sealed, seen = Fingerprint.of("audit", [invented.table(1, "owner", error=error)]), []
+    with thatsmine.start_audit(sealed, max_draws=300, watcher=seen.append) as session:
+        assert any("--rival" in (progress.notice or "") for progress in seen) == is_wide
+        result = played(session, invented.host(2)).result()
+    assert result.verdict == "inconclusive"
+    assert ("out of reach" in result.reason) == ("--rival" in result.next_step) == is_wide
 
 
 def test_keywords_are_recorded_as_their_own_types(fingerprint, tmp_path):

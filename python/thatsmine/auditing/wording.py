@@ -18,6 +18,12 @@ PAPER_NEXT_STEP = (
     "The paper's methods assume an exact copy and cannot affirm one. For a verdict, drop --method."
 )
 _SAMPLE_INSTEAD = "Drop --logprobs, so that sampled tokens decide."
+_SIBLING_ERROR = 0.95  # the nearest sibling that was measured, on the scale of `Rounding.error`
+_WIDE_TOLERANCE = (
+    "This model's coarsest copies stray as far as other models do, so `different` may be out of "
+    "reach."
+)
+_NAME_SUSPECTS = "Name the model that you suspect with --rival, or list the files with `identify`."
 
 _EXPLANATIONS: dict[Ending, Explanation] = {
     Ending.AGREES: (
@@ -55,10 +61,10 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
         f"If you know that text, give it with --system-prompt or --chat-template. {TRY_RAW_TEXT}",
     ),
     Ending.CLOSE_BUT_BEYOND: (
-        "The replies share many of this model's quirks, yet stray further than its quantized "
-        "copies do. It may be a fine-tune, an unusually coarse copy, a mixture of back ends, or a "
-        "sampler such as XTC or adaptive-p.",
-        "Audit with the file that you suspect it serves.",
+        "The replies stray further than this model's quantized copies do, yet resemble the model "
+        "or a coarse copy. It may be a fine-tune, a still coarser copy, a weaker model, a mixture "
+        "of back ends, or a sampler such as XTC or adaptive-p.",
+        _NAME_SUSPECTS,
     ),
     Ending.UNSTEADY: (
         "The replies do not fit this model, but they are not independent draws from one source: "
@@ -84,10 +90,22 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
 }
 
 
+def forewarnings(tally: Tally) -> list[str]:
+    """What the user should hear before any draws are paid for."""
+    return [f"{_WIDE_TOLERANCE} {_NAME_SUSPECTS}"] if _is_hard_to_contradict(tally) else []
+
+
+def _is_hard_to_contradict(tally: Tally) -> bool:
+    has_rivals = len(tally.replies) > 1
+    return tally.owner.table.rounding.error >= _SIBLING_ERROR and not has_rivals
+
+
 def explain(ending: Ending, tally: Tally, host: HostFacts) -> Explanation:
-    agreement = tally.agreement
+    agreement, (reason, next_step) = tally.agreement, _EXPLANATIONS[ending]
+    if ending is Ending.OUT_OF_DRAWS and tally.in_doubt and _is_hard_to_contradict(tally):
+        reason, next_step = f"{reason} {_WIDE_TOLERANCE}", _NAME_SUSPECTS
     return filled_in(
-        _EXPLANATIONS[ending],
+        (reason, next_step),
         host,
         rival=tally.replies[tally.leading_route].table.origin.name,
         correlation=tally.logprobs and tally.logprobs.correlation,

@@ -12,7 +12,7 @@ from thatsmine.probes.table import Rounding, rounded
 
 REACH = 3.0  # nats below the top token, as far as llama.cpp's default min-p lets a host go
 ARITHMETIC_ERROR = 0.25  # one quantized file on two machines differs by up to 0.15
-UNMEASURED = Rounding(0.8, (0.5, 1))  # without copies: worse than any that we have measured
+UNMEASURED = Rounding(0.8, (0.5, 1))  # without copies: worse than any 4-bit copy that we measured
 # A quantized owner's file has errors of its own, which copies made from it cannot reveal.
 OWN_ERROR_FACTORS = {r"[IT]?Q[1-3]": 3.0, r"I?Q[45]|[A-Z]+FP4": 1.5}
 COMMON_TOKENS = 256

@@ -11,6 +11,7 @@ from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.auditing.result import AuditResult
 from thatsmine.auditing.summary import summarize
+from thatsmine.auditing.wording import forewarnings
 from thatsmine.enrolling.lineup import as_candidate
 from thatsmine.fingerprint.sealing import Purpose
 from thatsmine.identifying import planning
@@ -26,12 +27,13 @@ R = TypeVar("R", bound=AuditResult | IdentifyResult)
 
 @dataclass(frozen=True)
 class Procedure(Generic[R]):
-    """`planner` and `summarize` take the kind of ledger that `ledger` makes."""
+    """`planner`, `summarize` and `forewarnings` take the kind of ledger that `ledger` makes."""
 
     purpose: Purpose
     ledger: Callable[[Sequence[ProbeTable], float], Ledger]
     planner: Callable[[Any, Plan, Generator, Widen | None], Planner]
     summarize: Callable[[Any, Plan, HostFacts], R]
+    forewarnings: Callable[[Any], Sequence[str]] = lambda ledger: ()
 
     def new_ledger(self, plan: Plan, tables: Sequence[ProbeTable]) -> Ledger:
         return self.ledger(tables, plan.alpha)
@@ -51,6 +53,10 @@ def _summarize_audit(ledger: AuditLedger, plan: Plan, host: HostFacts) -> AuditR
     return summarize(ledger, host)
 
 
+def _forewarn_of_audit(ledger: AuditLedger) -> Sequence[str]:
+    return forewarnings(ledger.tally)
+
+
 def _plan_identification(
     ledger: LineupLedger, plan: Plan, rng: Generator, widen: Widen | None
 ) -> Planner:
@@ -61,6 +67,6 @@ def _summarize_identification(ledger: LineupLedger, plan: Plan, host: HostFacts)
     return msgspec.structs.replace(summarize_lineup(ledger, host), expected=plan.expect)
 
 
-AUDIT = Procedure("audit", AuditLedger, _plan_audit, _summarize_audit)
+AUDIT = Procedure("audit", AuditLedger, _plan_audit, _summarize_audit, _forewarn_of_audit)
 IDENTIFY = Procedure("identify", LineupLedger, _plan_identification, _summarize_identification)
 PROCEDURES: dict[Purpose, Procedure[Any]] = {"audit": AUDIT, "identify": IDENTIFY}

@@ -81,6 +81,8 @@ class Setup(Generic[R]):
             self._reporter.notify(f"Recording; if stopped, --resume {folder}")
         if sum(map(shelf.mark_sent, fingerprints)):
             self._reporter.notify(REUSED)
+        for warning in procedure.forewarnings(ledger):
+            self._reporter.notify(warning)
         return self.recorder
 
     def session(self, resources: ExitStack) -> Session[R]:
