@@ -38,8 +38,8 @@ CASTS = {
     ),
     "1.7b": (
         "chat",
-        _files("1.7b", "F16", "Q4_K_M", "Q3_K_M", "Q2_K"),
-        {"360m": (("360m",), {}), "135m": (("135m",), {})},
+        _files("1.7b", "F16", "Q4_K_M", "Q3_K_M", "Q3_K_S", "Q2_K", "Q2_K-from-Q8_0"),
+        {name: ((name,), {}) for name in ("360m", "135m", "135m-v1", "gpt2")},
     ),
     "gpt2": (
         "completions",

@@ -18,11 +18,15 @@ SOURCES = {
 
 
 def path(name, quant=None):
-    """The GGUF file of the model `name`: F16, or a copy of the kind `quant`, such as "Q4_K_M"."""
+    """The GGUF file of the model `name`: F16, or a copy of the kind `quant`, such as "Q4_K_M".
+
+    "Q2_K-from-Q8_0" is a copy of a copy.
+    """
     source = fetch_gguf(*SOURCES[name])
     if quant in (None, "F16"):
         return source
     copy = source.with_name(source.name.replace("F16", quant))
     if not copy.exists():
-        quantize(source, quant, copy)
+        kind, _, parent = quant.partition("-from-")
+        quantize(path(name, parent or None), kind, copy)
     return copy
