@@ -17,12 +17,12 @@ from support.odd_hosts import (
     xtc,
 )
 from support.rehearsal import Host, like_llama_server, rehearse_audit
-from thatsmine.auditing.judging import KINSHIP, QUIRKY
+from thatsmine.auditing.judging import KINSHIP
 from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.summary import summarize
 from thatsmine.draws import Answer
 from thatsmine.evidence.estimates import missing_tokens
-from thatsmine.evidence.quirks import share_of_quirks
+from thatsmine.evidence.quirks import shows_quirks
 from thatsmine.evidence.replies import Replies
 from thatsmine.procedure import HostFacts
 
@@ -99,7 +99,7 @@ def test_a_copy_under_adaptive_p_still_picks_the_owners_quirks(table, weights, f
     )
     replies, probes = Replies(table), np.flatnonzero(table.searched)[::2].tolist()
     replies.add(probes, [host.answer(table.texts[probe], 12) for probe in probes])
-    assert (share_of_quirks(replies) >= QUIRKY) == is_copy
+    assert shows_quirks(replies) == is_copy
 
 
 def test_a_contradiction_that_adaptive_p_causes_is_withheld():

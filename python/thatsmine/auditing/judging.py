@@ -4,13 +4,12 @@ from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.tally import PAIRS_BEFORE_DOUBT, Tally
 from thatsmine.evidence import host_checks, pools
 from thatsmine.evidence.logprobs import LogprobFit
-from thatsmine.evidence.quirks import share_of_quirks
+from thatsmine.evidence.quirks import shows_quirks
 from thatsmine.evidence.replies import Replies
 from thatsmine.evidence.token_counts import Counted, read_token_counts
 
 KINSHIP = 0.42  # above this agreement, a host beyond tolerance may still be a copy
 SECOND_LOOKS = 6  # rounds to sharpen an agreement that is near that
-QUIRKY = 0.85  # a host whose tokens show this share of a copy's quirks may be one too
 PATIENCE = 1500  # draws before an ending that rests on something other than an e-value
 SILENT_DRAWS = 32
 
@@ -48,7 +47,7 @@ def _meaning_of_difference(tally: Tally) -> Ending | None:
     is_borderline = agreement > 0.8 * KINSHIP and tally.second_looks < SECOND_LOOKS
     if is_borderline or tally.agreement.pairs < PAIRS_BEFORE_DOUBT:  # it is not yet measured
         return None
-    is_close = agreement >= KINSHIP or share_of_quirks(replies) >= QUIRKY
+    is_close = agreement >= KINSHIP or shows_quirks(replies)
     return Ending.CLOSE_BUT_BEYOND if is_close else Ending.CONTRADICTS
 
 

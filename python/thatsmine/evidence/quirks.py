@@ -11,6 +11,14 @@ from thatsmine.evidence.reading import UNSCORED
 from thatsmine.evidence.replies import Replies
 
 FULL_WEIGHT = 12  # a probe counts in full from this many draws, so that none dominates
+# The least share to expect of a copy falls as the owner's copies get coarser.
+ROUNDING_ERRORS, LEAST_SHARES = (0.65, 0.95), (0.93, 0.85)
+
+
+def shows_quirks(replies: Replies) -> bool:
+    """Whether the host may serve a copy, whatever the bets say."""
+    least = float(np.interp(replies.table.rounding.error, ROUNDING_ERRORS, LEAST_SHARES))
+    return share_of_quirks(replies) >= least
 
 
 def share_of_quirks(replies: Replies) -> float:
