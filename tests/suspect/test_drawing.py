@@ -9,7 +9,7 @@ import pytest
 from support.mock_host import WORDS, MockHost, completion, error, prompt_of
 from thatsmine.draws import Ask
 from thatsmine.errors import EndpointError
-from thatsmine.suspect.choices import DRAWS_PER_TRIAL, FIRST_TRIALS
+from thatsmine.suspect.choices import DRAWS_PER_TRIAL, FIRST_TRIALS, ChoicePolicy
 
 
 def asks(prompts, count):
@@ -264,3 +264,13 @@ def test_a_long_prompt_is_not_blamed_on_the_token_limit():
     with pytest.raises(EndpointError, match="exceeds the context"):
         host.draw(asks(1, 1))
     assert len(host.bodies) == 1
+
+
+def test_an_honest_host_keeps_its_choices_through_a_long_run():
+    rng, policy, draws, requests = random.Random(0), ChoicePolicy(takes_n=True), 0, 0
+    while draws < 300_000:
+        prompt = str(rng.randrange(16))
+        plan = policy.plan(prompt, 1000, draws, can_waste=True)
+        policy.settle(prompt, plan, rng.choices("abcd", [0.7, 0.15, 0.1, 0.05], k=plan.n))
+        draws, requests = draws + plan.n, requests + 1
+    assert requests < draws / 5

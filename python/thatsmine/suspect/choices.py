@@ -18,7 +18,7 @@ DRAWS_PER_TRIAL = 50  # one more trial is earned by this many draws
 COPIED_SHARE = 0.3  # of replies, on the host that the test is tuned for
 DOUBT = 10.0  # evidence of copying at which only trials go on
 SUSPICION = 50.0  # at which it is reported
-PROOF = 1000.0  # and at which `n` is given up
+PROOF = 1000.0  # for each reply tested, at which `n` is given up; a long run has many flukes
 
 
 class Plan(NamedTuple):
@@ -39,6 +39,8 @@ class ChoicePolicy:
         self._seen: defaultdict[str, dict[Hashable, int]] = defaultdict(dict)  # by prompt
         self._differed = False  # the choices of some reply
         self._evidence = 1.0
+        self._tested = 0  # replies
+        self._given_up = False
         self._in_flight = 0
         self._trials = 0
         self._against_chance = 1.0  # the odds against every reply so far agreeing
@@ -63,7 +65,7 @@ class ChoicePolicy:
 
     def plan(self, prompt: str, wanted: int, draws: int, can_waste: bool) -> Plan:
         """The next request for a prompt that needs `wanted` more draws. Pass it to `settle`."""
-        if wanted == 1 or self._limit == 1 or self._evidence >= PROOF:
+        if wanted == 1 or self._limit == 1 or self._given_up:
             return SINGLE
         # A host with a cache or a fixed seed repeats whole replies, so `n` waits for separate
         # requests to differ. It never exceeds the draws that its choices can be compared with.
@@ -119,8 +121,10 @@ class ChoicePolicy:
             self._against_chance /= chance
         else:
             self._differed = True
-        if self._evidence < PROOF:
+        if not self._given_up:
             self._evidence = max(self._evidence * factor, 1)
+            self._tested += 1
+            self._given_up = self._evidence >= PROOF * self._tested
 
     def _lower(self, limit: int, verb: str) -> None:
         if limit < self._limit:
