@@ -10,7 +10,7 @@ using namespace py::literals;
 namespace thatsmine {
 namespace {
 
-using Indices = py::array_t<int64_t>;
+using Numbers = py::array_t<int64_t>;
 
 // As `numbers.setdefault(text, len(numbers))`.
 int64_t number_of(py::handle text, const py::dict& numbers) {
@@ -32,7 +32,7 @@ py::tuple number_texts(const py::sequence& groups, const py::dict& numbers) {
     for (py::handle text : texts) found.push_back(number_of(text, numbers));
     sizes.push_back(texts.size());
   }
-  return py::make_tuple(Indices(found.size(), found.data()), Indices(sizes.size(), sizes.data()));
+  return py::make_tuple(Numbers(found.size(), found.data()), Numbers(sizes.size(), sizes.data()));
 }
 
 }  // namespace
