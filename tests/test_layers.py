@@ -7,7 +7,7 @@ SOURCE = Path(__file__).parents[1] / "python" / "thatsmine"
 
 # A name may import from the lines above its own, and from no other.
 LAYERS = [
-    "_core arrays errors files interval lazy methods text",
+    "_core arrays errors files interval lazy methods text turns",
     "cache connection draws offsets options",
     "suspect",
     "model",

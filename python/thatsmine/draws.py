@@ -8,17 +8,40 @@ from typing import Literal, Protocol
 
 import msgspec
 
+from thatsmine.errors import InputError
+from thatsmine.turns import Prompt, messages_of
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, slots=True, init=False)
 class Ask:
-    """`count` independent first tokens for one prompt: a user message, or raw text.
+    """`count` independent first tokens for one prompt: a conversation, a message or raw text.
 
-    `system` is a system message to send before it. Only the last round of an audit can have one.
+    `system` is a system message to send before it.
     """
 
-    prompt: str
+    content: Prompt
     count: int
-    system: str | None = None
+    system: str | None
+
+    def __init__(self, prompt: Prompt, count: int, system: str | None = None) -> None:
+        for name, value in ("content", prompt), ("count", count), ("system", system):
+            object.__setattr__(self, name, value)
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """All that a chat API must be sent, each message with its `role` and `content`."""
+        system = [] if self.system is None else [{"role": "system", "content": self.system}]
+        return system + messages_of(self.content)
+
+    @property
+    def prompt(self) -> str:
+        """The raw text or the only message. Part of a conversation would give a wrong verdict."""
+        if not isinstance(self.content, str):
+            raise InputError(
+                "This probe is a conversation, so it has no single `prompt`; send all of "
+                "`ask.messages`. CHANGELOG.md has the upgrade step."
+            )
+        return self.content
 
 
 class Answer(msgspec.Struct, frozen=True):

@@ -1,7 +1,6 @@
 """Everything that an audit's verdict rests on. It chooses nothing, and never touches a network."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -60,7 +59,7 @@ class AuditLedger(BettingLedger[Ending]):
         asks = super().asks(step)
         # Logprobs leave no requests for a recheck, so they spell the system prompt out at once.
         if isinstance(step, Recheck | Read):
-            return [replace(ask, system=self.tables[0].origin.default_system) for ask in asks]
+            return [Ask(ask.content, ask.count, self.tables[0].origin.default_system) for ask in asks]
         return asks
 
     def witness(self, index: int, terms: WitnessTerms) -> Witness:

@@ -1,7 +1,6 @@
 """Everything that an identification rests on. It chooses nothing, and never touches a network."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,7 +55,7 @@ class LineupLedger(BettingLedger[Ending]):
         asks = super().asks(step)
         if isinstance(step, Recheck):
             system = self._trial_of(step).replaceable_system
-            return [replace(ask, system=system) for ask in asks]
+            return [Ask(ask.content, ask.count, system) for ask in asks]
         return asks
 
     def recheck_due(self) -> Recheck | None:

@@ -11,6 +11,7 @@ from thatsmine.model.loading import MAX_PROMPT_TOKENS, LoadedFile
 from thatsmine.model.rendering import USUAL, Rendering
 from thatsmine.model.template import ChatTemplate
 from thatsmine.text import printable
+from thatsmine.turns import Prompt, turns_of
 
 _MAX_PROMPT_CHARACTERS = 32 * MAX_PROMPT_TOKENS  # refused without waiting for the tokenizer
 
@@ -54,7 +55,7 @@ class DescribedModel:
     def has_chat_template(self) -> bool:
         return self._own_template is not None
 
-    def prompt(self, text: str, api: str, rendering: Rendering = USUAL) -> list[int]:
+    def prompt(self, text: Prompt, api: str, rendering: Rendering = USUAL) -> list[int]:
         """The tokens that a server makes of `text`."""
         tokens = self.tokenize(self.render(text, api, rendering))
         if rendering.bos == 0:
@@ -67,9 +68,11 @@ class DescribedModel:
             raise InputError(f"{self.name} has no BOS token; do not ask for another.")
         return [self._bos, *tokens]
 
-    def render(self, text: str, api: str, rendering: Rendering = USUAL) -> str:
-        """The text of that prompt: `text` as a user's message, or unchanged."""
+    def render(self, text: Prompt, api: str, rendering: Rendering = USUAL) -> str:
+        """The text of that prompt: `text` as messages, or unchanged."""
         if api == "completions":
+            if not isinstance(text, str):
+                raise InputError("Raw text cannot hold a conversation; use the chat API.")
             return text
         if api != "chat":
             raise InputError(f"Cannot render a prompt for API {api!r}; use chat or completions.")
@@ -79,7 +82,7 @@ class DescribedModel:
                 f"{self.name} has no chat template; use --api completions, or give one with "
                 "--chat-template."
             )
-        for said in (text, rendering.system or ""):
+        for _, said in [*turns_of(text), ("system", rendering.system or "")]:
             if control := self.vocabulary.control_text_in(said):
                 raise InputError(f"A prompt contains the control token {control!r}; remove it.")
         if source not in self._templates:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import msgspec
 
 from thatsmine.model.rendering import USUAL, Rendering
+from thatsmine.turns import Prompt
 
 if TYPE_CHECKING:
     import numpy as np
@@ -68,8 +69,11 @@ class LogitSource(Protocol):
     @property
     def can_quantize(self) -> bool: ...
 
-    def prompt(self, text: str, api: str, rendering: Rendering = USUAL) -> list[int]:
-        """The tokens that a server makes of `text` on "chat" or "completions"."""
+    def prompt(self, text: Prompt, api: str, rendering: Rendering = USUAL) -> list[int]:
+        """The tokens that a server makes of `text` on "chat" or "completions".
+
+        On "chat" it may be a tuple of messages, the user's and the assistant's in turn.
+        """
 
     def tokenize(self, prompt: str) -> list[int]:
         """The tokens of text as it stands. If the model asks for BOS, it comes exactly once."""

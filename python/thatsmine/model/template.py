@@ -12,6 +12,7 @@ from thatsmine.errors import InputError
 from thatsmine.model.rendering import USUAL, Rendering
 from thatsmine.model.sandbox import BoundedTemplate
 from thatsmine.text import printable
+from thatsmine.turns import Prompt, turns_of
 
 # Trial messages are digits, which no change of case or escaping disturbs.
 _SYSTEM, _ASKED, _ANSWERED, _ASKED_AGAIN = "5082617394", "7319046258", "2846093175", "9461728503"
@@ -33,8 +34,8 @@ class ChatTemplate:
         self.eos = eos
         self._default_turns: dict[Rendering, str] = {}
 
-    def render(self, text: str, rendering: Rendering = USUAL) -> str:
-        """The prompt for one user message, up to where the assistant is to go on."""
+    def render(self, text: Prompt, rendering: Rendering = USUAL) -> str:
+        """The prompt for a message or a conversation, up to where the assistant is to go on."""
         if rendering.date is None:  # fixed, so that midnight cannot fall between two trials
             rendering = replace(rendering, date=datetime.now().date().isoformat())
         _day(rendering)
@@ -84,12 +85,13 @@ class ChatTemplate:
                 return marks[1] + marks[2]
         return "<think></think>" if "</think>" in self.source else ""
 
-    def _turns(self, system: str | None, text: str) -> _Turns:
+    def _turns(self, system: str | None, text: Prompt) -> _Turns:
+        turns = turns_of(text)
         if not system:
-            return [("user", text)]
+            return turns
         if self._shows_system:
-            return [("system", system), ("user", text)]
-        return [("user", f"{system}\n{text}")]
+            return [("system", system), *turns]
+        return [("user", f"{system}\n{turns[0][1]}"), *turns[1:]]
 
     def _default_turn(self, rendering: Rendering) -> str:
         """The system turn that the template adds when it is given none, or ""."""

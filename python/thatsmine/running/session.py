@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Generic, Self
 
@@ -134,7 +133,7 @@ class Session(Generic[R]):
         asks, left = [], self._max_draws - course.draws
         for ask in course.asks:
             if left > 0:
-                asks.append(replace(ask, count=min(ask.count, left)))
+                asks.append(Ask(ask.content, min(ask.count, left), ask.system))
             left -= ask.count
         return asks
 

@@ -10,10 +10,10 @@ import msgspec
 
 from thatsmine.errors import InputError
 from thatsmine.model import Rendering
+from thatsmine.turns import Prompt, turns_of
 
 MAX_CHOICES = 128
 MAX_REPLY_TOKENS = 32
-_ROLES = ("system", "user", "assistant")
 
 Json = dict[str, Any]
 Count = Annotated[int, msgspec.Meta(ge=1)]
@@ -48,8 +48,8 @@ class Request(msgspec.Struct, kw_only=True):
         asked = self.max_completion_tokens or self.max_tokens or MAX_REPLY_TOKENS
         return min(asked, MAX_REPLY_TOKENS)
 
-    def text(self) -> str:
-        """What the user wrote."""
+    def text(self) -> Prompt:
+        """The raw text, or the conversation."""
         raise NotImplementedError
 
     def rendering(self) -> Rendering:
@@ -118,28 +118,28 @@ class ChatRequest(Request):
     messages: list[Message]
     chat_template_kwargs: TemplateOptions | None = None
 
-    def text(self) -> str:
-        return self._by_role()["user"]
+    def text(self) -> Prompt:
+        return self._parts()[1]
 
     def rendering(self) -> Rendering:
-        said, options = self._by_role(), self.chat_template_kwargs or TemplateOptions()
-        return Rendering(
-            system=said.get("system"),
-            thinking=options.enable_thinking,
-            prefill=said.get("assistant", ""),
-        )
+        system, _, prefill = self._parts()
+        options = self.chat_template_kwargs or TemplateOptions()
+        return Rendering(system=system, thinking=options.enable_thinking, prefill=prefill)
 
     def content(self, text: str) -> Json:
         return {"delta" if self.stream else "message": {"role": "assistant", "content": text}}
 
-    def _by_role(self) -> dict[str, str]:
-        roles = [message.role for message in self.messages]
-        if roles != [role for role in _ROLES if role in roles or role == "user"]:
+    def _parts(self) -> tuple[str | None, tuple[str, ...], str]:
+        """The system message, the conversation, and the text that the reply is to begin with."""
+        said = [(message.role, message.text) for message in self.messages]
+        system = said.pop(0)[1] if said and said[0][0] == "system" else None
+        texts = tuple(text for _, text in said)
+        if not said or said != turns_of(texts):
             raise InputError(
-                "This host takes one 'user' message, after at most one 'system' and before at "
-                "most one 'assistant'."
+                "This host takes 'user' and 'assistant' messages in turn, the user's first, after "
+                "at most one 'system' message."
             )
-        return {message.role: message.text for message in self.messages}
+        return (system, texts, "") if len(texts) % 2 else (system, texts[:-1], texts[-1])
 
 
 class CompletionRequest(Request):

@@ -40,7 +40,7 @@ def _holds_prompt(connection: Connection, request: str, ask: Ask) -> bool:
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return False
     dialect = DIALECTS[connection.api]
-    forms = (dialect.message_fields(ask.prompt, prefill, ask.system) for prefill in (False, True))
+    forms = (dialect.message_fields(ask.content, prefill, ask.system) for prefill in (False, True))
     return any(all(sent.get(name) == value for name, value in form.items()) for form in forms)
 
 

@@ -10,6 +10,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from thatsmine.turns import Prompt
+
 MOST_CHOICES = 16
 WORTH_A_TRIAL = 8  # draws wanted for one prompt
 SHORT_RUN = 200  # draws, after which a trial is worth its cost for any prompt
@@ -36,7 +38,7 @@ class ChoicePolicy:
     def __init__(self, takes_n: bool) -> None:
         self._limit = MOST_CHOICES if takes_n else 1
         self._limit_finding: str | None = None
-        self._seen: defaultdict[str, dict[Hashable, int]] = defaultdict(dict)  # by prompt
+        self._seen: defaultdict[Prompt, dict[Hashable, int]] = defaultdict(dict)  # by prompt
         self._differed = False  # the choices of some reply
         self._evidence = 1.0
         self._tested = 0  # replies
@@ -63,7 +65,7 @@ class ChoicePolicy:
             )
         return findings
 
-    def plan(self, prompt: str, wanted: int, draws: int, can_waste: bool) -> Plan:
+    def plan(self, prompt: Prompt, wanted: int, draws: int, can_waste: bool) -> Plan:
         """The next request for a prompt that needs `wanted` more draws. Pass it to `settle`."""
         if wanted == 1 or self._limit == 1 or self._given_up:
             return SINGLE
@@ -83,7 +85,7 @@ class ChoicePolicy:
         self._in_flight += 1
         return plan
 
-    def settle(self, prompt: str, plan: Plan, outcomes: Sequence[Hashable]) -> None:
+    def settle(self, prompt: Prompt, plan: Plan, outcomes: Sequence[Hashable]) -> None:
         """Learn from what a request brought back, which is nothing if it failed."""
         if self._limit == 1:
             return

@@ -10,6 +10,7 @@ import msgspec
 from thatsmine.connection import Connection
 from thatsmine.suspect.dialects import Dialect, Json, Request, Style
 from thatsmine.suspect.thinking import ThinkingPolicy
+from thatsmine.turns import Prompt
 
 LONGER_REPLY = 16  # tokens; the least that OpenAI's Responses API and its gateways accept
 LONGEST_REPLY = 256  # the highest minimum that is met
@@ -78,7 +79,7 @@ class Fields:
         }
         return [sentence for sentence, holds in sentences.items() if holds]
 
-    def encode(self, prompt: str, n: int, system: str | None) -> bytes:
+    def encode(self, prompt: Prompt, n: int, system: str | None) -> bytes:
         # A fresh seed overrides a fixed one on the server, and defeats caches of whole requests.
         # It is random because servers seed choice i with seed + i.
         request = Request(self.style, prompt, n, self._random.getrandbits(31))

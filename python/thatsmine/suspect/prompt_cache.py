@@ -5,6 +5,7 @@ those that overlap. Its batches make up for that on a GPU, and seldom on a CPU.
 """
 
 from thatsmine.suspect.dialects import Work
+from thatsmine.turns import Prompt
 
 DRAWS_OF_A_PROMPT = (2, 128)  # fewer leave nothing to repeat, and more reach every slot's cache
 OVERLAP_TOKENS = 1.3  # of a new prompt's; some slots have lost even the template's opening
@@ -24,7 +25,7 @@ class PromptCache:
     """What lone requests show of it. A host that does not report its work shows no gain."""
 
     def __init__(self) -> None:
-        self.last_prompt: str | None = None
+        self.last_prompt: Prompt | None = None
         self._seconds = _Mean()  # from request to reply
         self._new_tokens = _Mean()  # that were computed for a change of prompt
         self._token_seconds = 0.0  # in the quickest batch
@@ -40,7 +41,7 @@ class PromptCache:
         least, most = DRAWS_OF_A_PROMPT
         return least * prompts <= draws <= most * prompts and self.beats_overlapping
 
-    def note(self, prompt: str, work: Work | None, seconds: float) -> None:
+    def note(self, prompt: Prompt, work: Work | None, seconds: float) -> None:
         """Learn from a request that no other overlapped, and that was answered in `seconds`."""
         if self.last_prompt is not None:  # the first may have waited for the model to load
             self._seconds.add(seconds)

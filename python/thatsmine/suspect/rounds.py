@@ -13,6 +13,7 @@ from thatsmine.draws import AnswerSheet, Ask, Exchange
 from thatsmine.suspect.failures import ATTEMPTS, Failure
 from thatsmine.suspect.reading import NO_REPLY, Outcome, Unusable, texts_and_causes
 from thatsmine.suspect.sender import Attempt, Sender
+from thatsmine.turns import Prompt, turns_of
 
 # A few prompts may always draw a token that the host cannot send, so losses end the run only
 # once they span several prompts, and come in a long streak or make up most of a round.
@@ -49,8 +50,8 @@ class Round:
         self._asks = asks
         self._on_exchange: Callable[[Exchange], object] | None = on_exchange
         self._ending = False
-        self._failing: set[str] = set()  # prompts that have lost a slot since their last success
-        self._streak: list[str] = []  # the prompts of the slots lost since any success
+        self._failing: set[Prompt] = set()  # prompts that have lost a slot since their last success
+        self._streak: list[Prompt] = []  # the prompts of the slots lost since any success
         self._losses: list[Failure] = []
 
         self._owed = 0  # draws that are waiting or in flight
@@ -67,8 +68,8 @@ class Round:
                 self._owed += len(slots)
         # A stack, so that what is left of a prompt goes next, while the host still has it cached.
         self._jobs: asyncio.LifoQueue[_Job] = asyncio.LifoQueue()
-        prompts, cached = [ask.prompt for ask in asks], sender.prompt_cache.last_prompt
-        jobs.sort(key=lambda job: "" if prompts[job.ask] == cached else prompts[job.ask])
+        prompts, cached = [ask.content for ask in asks], sender.prompt_cache.last_prompt
+        jobs.sort(key=lambda job: [] if prompts[job.ask] == cached else turns_of(prompts[job.ask]))
         for job in reversed(jobs):
             self._jobs.put_nowait(job)
         self._prompts = len(set(prompts))
@@ -139,7 +140,7 @@ class Round:
 
     async def _attempt(self, job: _Job) -> tuple[_Job, Failure] | None:
         """Send one request, and return whatever of the job is to be retried after a wait."""
-        prompt, system = self._asks[job.ask].prompt, self._asks[job.ask].system
+        prompt, system = self._asks[job.ask].content, self._asks[job.ask].system
         plan = self._sender.plan(prompt, len(job.slots), can_waste=self._spare > 0)
         job = self._keep(job, plan.used)
         attempt = Attempt(prompt, plan, prompt in self._failing, system, self._alone)
@@ -212,7 +213,7 @@ class Round:
         for slot in job.slots:
             self._jobs.put_nowait(_Job(job.ask, [slot], failures))
 
-    def _note_loss(self, prompt: str, failure: Failure) -> None:
+    def _note_loss(self, prompt: Prompt, failure: Failure) -> None:
         self._failing.add(prompt)
         self._losses.append(failure)
         self._streak.append(prompt)

@@ -18,12 +18,13 @@ from thatsmine.suspect.streams import FirstChunk
 from thatsmine.suspect.thinking import ThinkingPolicy
 from thatsmine.suspect.throttle import Throttle
 from thatsmine.suspect.transport import Transport
+from thatsmine.turns import Prompt
 
 
 class Attempt(msgspec.Struct):
     """One request and what came of it, which is a reply or a failure unless it was cancelled."""
 
-    prompt: str
+    prompt: Prompt
     plan: Plan
     known_to_fail: bool  # this prompt, so that its failure says nothing about the host
     system: str | None = None
@@ -87,7 +88,7 @@ class Sender:
             findings.append("The host limits the rate of requests, so fewer were sent at once.")
         return findings
 
-    def plan(self, prompt: str, wanted: int, can_waste: bool) -> Plan:
+    def plan(self, prompt: Prompt, wanted: int, can_waste: bool) -> Plan:
         return self._choices.plan(prompt, wanted, self.draws, can_waste)
 
     async def send(self, attempt: Attempt) -> None:

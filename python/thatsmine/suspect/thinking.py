@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from thatsmine.draws import Thinking
 from thatsmine.suspect.dialects import Dialect, Json
 from thatsmine.suspect.reading import Outcome, Unusable
+from thatsmine.turns import Prompt
 
 # A host may hide the reasoning and show nothing. So may a special token, hence these counts.
 FIRST_BLANKS = 8
@@ -36,7 +37,7 @@ class ThinkingPolicy:
         self._possible = bool(switches)
         self._fixed = False
         self._suspected = False
-        self._blanks: list[str] = []  # their prompts
+        self._blanks: list[Prompt] = []  # their prompts
         self._excess = 0
 
     @property
@@ -60,7 +61,7 @@ class ThinkingPolicy:
         self._advance()
         return True
 
-    def observe(self, prompt: str, outcomes: Sequence[Outcome]) -> bool:
+    def observe(self, prompt: Prompt, outcomes: Sequence[Outcome]) -> bool:
         """Learn from a reply to the way in use. True if it is to be asked for again."""
         if str in map(type, outcomes):
             self._fixed, self._excess = True, max(self._excess - len(outcomes), 0)

@@ -17,6 +17,7 @@ from thatsmine.suspect.dialects.base import (
     provider_name,
 )
 from thatsmine.suspect.failures import reported
+from thatsmine.turns import Prompt
 
 
 class _Block(msgspec.Struct):
@@ -74,7 +75,7 @@ class Anthropic(Dialect):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
         return {"messages": conversation(prompt, prefill)}
 
     def with_system(self, fields: Json, system: str) -> Json:

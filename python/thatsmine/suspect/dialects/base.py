@@ -7,7 +7,9 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 
 from thatsmine.draws import PREFILL
+from thatsmine.errors import InputError
 from thatsmine.suspect.failures import Garbled
+from thatsmine.turns import Prompt, messages_of
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -31,7 +33,7 @@ class Request(msgspec.Struct, frozen=True, gc=False):
     """One request for `n` first tokens. `number` is random, for the seed or the nonce."""
 
     style: Style
-    prompt: str
+    prompt: Prompt
     n: int = 1
     number: int = 0
 
@@ -109,14 +111,14 @@ class Dialect(ABC):
         return self.route
 
     @abstractmethod
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
         """The fields of a request that hold its prompt."""
 
     def with_system(self, fields: Json, system: str) -> Json:
         """`prompt_fields`, with a system message before the prompt."""
         return {"messages": [{"role": "system", "content": system}, *fields["messages"]]}
 
-    def message_fields(self, prompt: str, prefill: bool, system: str | None) -> Json:
+    def message_fields(self, prompt: Prompt, prefill: bool, system: str | None) -> Json:
         fields = self.prompt_fields(prompt, prefill)
         return fields if system is None else self.with_system(fields, system)
 
@@ -150,9 +152,15 @@ def lacking(field: str, body: str) -> Garbled:
     return Garbled(f'sent JSON with no "{field}"', body)
 
 
-def conversation(prompt: str, prefill: bool) -> list[Json]:
-    asked = {"role": "user", "content": prompt}
-    return [asked, {"role": "assistant", "content": PREFILL}] if prefill else [asked]
+def conversation(prompt: Prompt, prefill: bool) -> list[Json]:
+    messages: list[Json] = list(messages_of(prompt))
+    return [*messages, {"role": "assistant", "content": PREFILL}] if prefill else messages
+
+
+def raw_text(prompt: Prompt) -> str:
+    if not isinstance(prompt, str):
+        raise InputError("This --api sends raw text, and cannot carry a conversation; use chat.")
+    return prompt
 
 
 def first_position(positions: Sequence[Position] | None) -> Sequence[Likely]:

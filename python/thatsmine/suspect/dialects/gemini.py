@@ -17,6 +17,9 @@ from thatsmine.suspect.dialects.base import (
     lacking,
 )
 from thatsmine.suspect.failures import Refused, reported
+from thatsmine.turns import Prompt, turns_of
+
+_ROLES = {"user": "user", "assistant": "model"}
 
 
 class _Camel(msgspec.Struct, rename="camel"):
@@ -98,8 +101,9 @@ class Gemini(Dialect):
         action = "streamGenerateContent?alt=sse" if style.stream else "generateContent"
         return f"models/{model}:{action}"
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
-        return {"contents": [{"role": "user", "parts": [{"text": prompt}]}]}
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
+        turns = ((_ROLES[role], text) for role, text in turns_of(prompt))
+        return {"contents": [{"role": role, "parts": [{"text": text}]} for role, text in turns]}
 
     def with_system(self, fields: Json, system: str) -> Json:
         return fields | {"systemInstruction": {"parts": [{"text": system}]}}

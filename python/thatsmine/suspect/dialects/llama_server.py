@@ -14,9 +14,11 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    raw_text,
     work_in,
 )
 from thatsmine.suspect.failures import reported
+from thatsmine.turns import Prompt
 
 
 class _Result(msgspec.Struct):
@@ -41,8 +43,8 @@ class LlamaServer(Dialect):
     freshness = ("seed",)
     takes_n = True
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
-        return {"prompt": prompt}
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
+        return {"prompt": raw_text(prompt)}
 
     def other_fields(self, request: Request) -> Json:
         style = request.style

@@ -15,8 +15,10 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    raw_text,
 )
 from thatsmine.suspect.failures import reported
+from thatsmine.turns import Prompt
 
 
 class _Message(msgspec.Struct):
@@ -92,7 +94,7 @@ class OllamaChat(_Ollama):
     thinking_switches = ({"think": False},)
     prefill_switches = ({},)
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
         return {"messages": conversation(prompt, prefill)}
 
 
@@ -100,5 +102,5 @@ class OllamaRaw(_Ollama):
     route = "generate"
     route_pattern = "(?<=/api/)generate"
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
-        return {"prompt": prompt, "raw": True}
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
+        return {"prompt": raw_text(prompt), "raw": True}

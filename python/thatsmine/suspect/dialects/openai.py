@@ -18,10 +18,12 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    raw_text,
     provider_name,
     work_in,
 )
 from thatsmine.suspect.failures import Templated, reported
+from thatsmine.turns import Prompt
 
 
 class _Message(msgspec.Struct, frozen=True):
@@ -132,8 +134,8 @@ class Completions(_OpenAI):
     route = "completions"
     route_pattern = "(?<!chat/)completions"
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
-        return {"prompt": prompt}
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
+        return {"prompt": raw_text(prompt)}
 
     def knock(self, model: str) -> Json:
         # Some servers take a null prompt for an empty one, and answer it.
@@ -154,7 +156,7 @@ class Chat(_OpenAI):
     )
     prefill_switches = ({"continue_final_message": True, "add_generation_prompt": False}, {})
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
         return {"messages": conversation(prompt, prefill)}
 
     def knock(self, model: str) -> Json:

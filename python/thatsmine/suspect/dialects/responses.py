@@ -18,6 +18,7 @@ from thatsmine.suspect.dialects.base import (
     provider_name,
 )
 from thatsmine.suspect.failures import reported
+from thatsmine.turns import Prompt, messages_of
 
 
 class _Part(msgspec.Struct):
@@ -67,8 +68,8 @@ class Responses(Dialect):
     freshness = ("nonce",)
     thinking_switches = (TEMPLATE_SWITCH, {"reasoning": {"effort": "none"}})
 
-    def prompt_fields(self, prompt: str, prefill: bool) -> Json:
-        return {"input": prompt}
+    def prompt_fields(self, prompt: Prompt, prefill: bool) -> Json:
+        return {"input": prompt if isinstance(prompt, str) else messages_of(prompt)}
 
     def with_system(self, fields: Json, system: str) -> Json:
         return fields | {"instructions": system}
