@@ -61,7 +61,8 @@ def test_it_enrolls_audits_and_verifies(program, tmp_path):
         return json.loads(ended.stdout)
 
     weights = tiny_model(tmp_path / "tiny.gguf", 1)
-    published = run("enroll", weights, "-o", "probes", "--search-seconds=0.01", "--threads=1")
+    quick = "--control", tiny_model(tmp_path / "control.gguf", 2), "--search-seconds=0.01"
+    published = run("enroll", weights, "-o", "probes", *quick, "--threads=1")
     simulate = [program, "simulate", weights, "--port=0", "--threads=1"]
     with subprocess.Popen(simulate, **outside) as host:
         try:

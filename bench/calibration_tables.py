@@ -1,114 +1,100 @@
-"""The calibration study's results, as Markdown tables."""
+"""The tables of docs/calibration.md, from the audits that bench/calibration.py has kept.
 
-import math
-from collections import Counter
-from statistics import median
+PYTHONPATH=tests python bench/calibration_tables.py FOLDER
+"""
 
-import numpy as np
+import json
+import statistics
+import sys
+from collections import Counter, defaultdict
 
+from calibration import is_copy
+from stage import Stage
+from support import pools
 
-def print_tables(audits, long_audits, readings, copies, others, settings, alphas):
-    strict = str(alphas[-1])
-    of_copies = [audit for audit in audits if audit["host"] in copies]
-    of_others = [audit for audit in audits if audit["host"] in others]
-
-    def count(chosen, verdict, alpha=strict):
-        return sum(audit[str(alpha)]["verdict"] == verdict for audit in chosen)
-
-    def undecided(chosen, alpha=strict):
-        return f"{count(chosen, 'inconclusive', alpha) / len(chosen):.1%}" if chosen else "-"
-
-    def cost(chosen):
-        return f"{median(audit['draws'] for audit in chosen):,.0f}" if chosen else "-"
-
-    def coverage(chosen):
-        matched = [audit for audit in chosen if "interval" in audit]
-        bounded = [audit for audit in matched if audit["interval"]]
-        if not bounded:
-            return "-", "-"
-        inside = [a["interval"][1] <= a["temperature"] <= a["interval"][2] for a in bounded]
-        return f"{len(bounded) / len(matched):.0%}", f"{np.mean(inside):.1%}"
-
-    def where(chosen, **wanted):
-        return [audit for audit in chosen if wanted.items() <= audit.items()]
-
-    ordinary = where(audits, settings="ordinary")
-    _table(
-        ["α", "Copies called `different`", "Others called `match`", "Inconclusive, ordinary"],
-        [
-            [
-                alpha,
-                f"{count(of_copies, 'different', alpha)} of {len(of_copies):,}",
-                f"{count(of_others, 'match', alpha)} of {len(of_others):,}",
-                undecided(ordinary, alpha),
-            ]
-            for alpha in alphas
-        ],
-    )
-    intervals = ["T bounded", "T covered"]
-    defaults = where(audits, settings="defaults")
-    _table(
-        [
-            "Host",
-            "Draws, defaults",
-            "Draws, ordinary",
-            "Inconclusive",
-            "Agreement",
-            *intervals,
-        ],
-        [
-            [
-                host,
-                cost(where(defaults, host=host)),
-                cost(chosen),
-                undecided(chosen),
-                f"{median(audit['agreement'] for audit in chosen):.2f}",
-                *coverage(chosen),
-            ]
-            for host in (*copies, *others)
-            if (chosen := where(ordinary, host=host))
-        ],
-    )
-    fine = [audit for audit in of_copies if audit["host"] in ("F16", "Q8_0", "Q4_K_M")]
-    groups = {"F16, Q8_0, Q4_K_M": fine} | {name: where(audits, host=name) for name in others}
-    _table(
-        ["Settings", *groups, *intervals],
-        [
-            [
-                name,
-                *(
-                    f"{cost(chosen)} ({undecided(chosen)})"
-                    for chosen in (where(group, settings=name) for group in groups.values())
-                ),
-                *coverage(where(of_copies, settings=name)),
-            ]
-            for name in settings
-        ],
-    )
-    _table(
-        ["Host, by logprobs", "Correlation", "Verdicts"],
-        [
-            [
-                host,
-                f"{min(r['fit'] for r in chosen):.2f} to {max(r['fit'] for r in chosen):.2f}",
-                ", ".join(sorted({f"`{reading['verdict']}`" for reading in chosen})),
-            ]
-            for host in (*copies, *others)
-            if (chosen := where(readings, host=host))
-        ],
-    )
-    print(f"Median draws on defaults: {cost(defaults)}; for copies", end=" ")
-    print(f"{cost(where(defaults, is_copy=True))}. Over all audits: {cost(audits)}.")
-    sharp = [a["agreement"] for a in of_others if a["settings"] != "near-uniform"]
-    print(f"Highest agreement of another model, near-uniform hosts aside: {max(sharp):.2f}.")
-    print("Endings of other models:", dict(Counter(a[strict]["why"] for a in of_others)))
-    full = [audit for audit in long_audits if audit["draws"] >= 1_000_000]
-    for alpha in alphas:
-        crossed = sum(audit["highest"] >= -math.log(alpha) for audit in full)
-        print(f"Copies rejected within a million draws at α = {alpha}: {crossed} of {len(full)}.")
+UNRELATED = ("135m", "135m-v1", "360m", "1.7b", "olmo", "distilgpt2")
+COARSE = ("Q2_K", "Q3_K")
 
 
-def _table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print()
+def role_of(stage, host):
+    """Fine-tunes, merges and mixtures are neither copies nor other models."""
+    served, _, disguise = host.partition("@")
+    if not is_copy(stage, host):
+        return "other" if served.partition(":")[0] in UNRELATED else "relative"
+    return "disturbed" if disguise or any(kind in served for kind in COARSE) else "copy"
+
+
+def is_wrong(audit):
+    wrong = {"other": ("match", "related"), "relative": ()}.get(audit["role"])
+    return audit["verdict"] in (("different", "related") if wrong is None else wrong)
+
+
+def label_of(host):
+    served, _, disguise = host.partition("@")
+    return f"{served}, system prompts" if disguise.isdigit() else host.replace("@", ", ")
+
+
+def cell(audits):
+    """The median draws if most runs gave one verdict, and the share that gave it."""
+    if not audits:
+        return ""
+    verdict, count = Counter(audit["verdict"] for audit in audits).most_common(1)[0]
+    draws = statistics.median(audit["draws"] for audit in audits)
+    return f"{verdict} {count / len(audits):.0%}, {draws:,.0f}"
+
+
+def grouped(audits, *keys):
+    groups = defaultdict(list)
+    for audit in audits:
+        groups[tuple(audit[key] for key in keys)].append(audit)
+    return groups
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    print("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines), end="\n\n")
+
+
+def by_host(audits, rates):
+    for (owner, label), own in grouped(audits, "owner", "label").items():
+        by_settings = grouped(own, "settings")
+        kept = [probes / twins for probes, twins, _ in rates[owner, label]]
+        shares = f"{min(kept):.2f} to {max(kept):.2f}" if len(kept) > 1 else ""
+        shares = shares or "".join(f"{share:.2f}" for share in kept)
+        cells = (cell(by_settings[name,]) for name in ("defaults", "greedy", "--logprobs"))
+        yield owner, label, len(grouped(own, "seed")), shares, *cells
+
+
+def by_settings(audits):
+    for (name,), own in grouped(audits, "settings").items():
+        roles = grouped(own, "role")
+        cells = (cell(roles[role,]) for role in ("copy", "disturbed", "other"))
+        yield name, len(own), *cells, sum(map(is_wrong, own))
+
+
+if __name__ == "__main__":
+    audits, rates = [], defaultdict(list)
+    for stage in Stage.all_in(sys.argv[1]):
+        for path in sorted(stage.folder.glob("*.json")):
+            host, label = path.stem, label_of(path.stem)
+            about = {"owner": stage.owner, "seed": stage.seed, "host": host, "label": label}
+            about["role"] = role_of(stage, host)
+            audits += [audit | about for audit in json.loads(path.read_text())]
+            if host in stage.hosts:
+                served = pools.usual_host(stage.weights(host))
+                rates[stage.owner, label].append(pools.rates(stage.pool, served))
+    header = ("Owner", "Host", "Seeds", "Share kept", "Defaults", "Greedy", "--logprobs")
+    table(header, by_host(audits, rates))
+    sampled = [a for a in audits if a["settings"] != "--logprobs" and a["role"] != "relative"]
+    for (owner,), own in grouped(sampled, "owner").items():
+        print(f"Owner {owner}\n")
+        table(("Settings", "Audits", "Copies", "Disturbed", "Others", "Wrong"), by_settings(own))
+    cells = grouped([a for a in audits if is_wrong(a)], "owner", "seed", "host", "settings")
+    print(f"{len(sampled):,} audits of copies and other models, by sampled tokens. Wrong verdicts:")
+    print("\n".join(f"{key}: {len(wrong)}" for key, wrong in cells.items()) or "none")
+    prompted = [
+        a for a in sampled if a["label"].endswith("prompts") and a["settings"] == "defaults"
+    ]
+    for (owner,), own in grouped(prompted, "owner").items():
+        cells = {key[0].partition("@")[2]: cell(a) for key, a in grouped(own, "host").items()}
+        print(f"Owner {owner}, by system prompt: {cells}")

@@ -12,7 +12,7 @@ from thatsmine.model import Model
 from thatsmine.model.rendering import USUAL
 from thatsmine.probes import search
 from thatsmine.probes.tabulating import Tabulator
-from thatsmine.probes.variants import effective
+from thatsmine.probes.renderings import effective
 from thatsmine.probes.voice import Voice
 
 BUDGETS = np.geomspace(16, MOST_DRAWS, 89).round().astype(int).tolist()  # eight to a doubling

@@ -1,72 +1,74 @@
-"""Probes for an owner and the logits of every host on them, kept in a folder between studies."""
+"""Real searches and real hosts' logits, kept in a folder so that the studies can share them.
 
+    PYTHONPATH=tests python bench/stage.py FOLDER OWNER SEED [HOST ...]
+
+A host is `model[:quantization][@disguise]`, such as `135m:Q4_K_M@3` or `135m@Alpaca`. A disguise is
+a template's name or a system prompt's number. A model is a name in `support.models`, or a fine-tune
+that bench/fine_tunes.py has left in the folder.
+"""
+
+import os
 import pickle
-from functools import partial
+import sys
+import time
+from pathlib import Path
 
-from support import models
-from support.rehearsal import Host, weights_on
-from thatsmine.enrolling.preparing import Preparation
-from thatsmine.enrolling.recipe import Recipe
+from support import disguises, models, pools
+from thatsmine.fingerprint import file
 from thatsmine.model import Model
 
-PERSONA = "You are Max, a cheerful chatbot from Acme Corp."
-UNHURRIED = 3600.0  # seconds, so that the probes do not depend on the machine's speed
+THREADS = int(os.environ.get("THREADS", "0")) or None
 
 
-def _files(owner, *kinds):
-    return {kind: ((owner, kind), {}) for kind in kinds}
+class Stage:
+    def __init__(self, folder, owner, seed):
+        self.root, self.owner, self.seed = Path(folder), owner, seed
+        self.folder = self.root / f"{owner}-seed-{seed}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.api = "completions" if "gpt2" in owner else "chat"
+        path = self.folder / "owner.fingerprint"
+        if not path.exists():
+            began = time.monotonic()
+            with Model(models.path(owner), threads=THREADS) as model:
+                recipe = {"api": self.api, "seed": seed, "fresh": True, "cached": False}
+                file.save(pools.preparation(model, THREADS, **recipe).fingerprint(), path)
+            print(f"{self.folder.name}: enrolled in {time.monotonic() - began:.0f} s", flush=True)
+        self.tables = file.load(path).tables
+        self.pool = self.tables[1]
+
+    @classmethod
+    def all_in(cls, folder):
+        names = sorted(path.parent.name for path in Path(folder).glob("*/owner.fingerprint"))
+        return [cls(folder, *name.split("-seed-")) for name in names]
+
+    @property
+    def hosts(self):
+        """Those whose logits have been computed."""
+        return sorted(path.stem for path in self.folder.glob("*.logits"))
+
+    def weights(self, host):
+        path = self.folder / f"{host}.logits"
+        if not path.exists():
+            served, _, disguise = host.partition("@")
+            name, _, quant = served.partition(":")
+            tuned = self.root / f"{name}.gguf"
+            source = tuned if tuned.exists() else models.path(name, quant or None)
+            prompts, rendering = pools.prompts_of(self.pool), rendering_of(disguise)
+            found = pools.weights_on(prompts, source, self.api, THREADS, **rendering)
+            path.write_bytes(pickle.dumps(found))
+        return pools.compacted(pickle.loads(path.read_bytes()))
 
 
-# For each owner: its API, the copies that hosts serve, and the other models that they serve.
-CASTS = {
-    "135m": (
-        "chat",
-        _files("135m", "F16", "Q8_0", "Q5_K_M", "Q4_K_M", "Q4_1", "Q4_0", "Q3_K_M", "Q2_K")
-        | {"Q4_K_M with a persona": (("135m", "Q4_K_M"), {"system": PERSONA})},
-        {
-            "360m": (("360m",), {}),
-            "135m-base": (("135m-base",), {"system": ""}),  # as llama-server prompts it
-            "gpt2": (("gpt2",), {}),
-            "1.7b": (("1.7b",), {}),
-            "135m-v1": (("135m-v1",), {}),
-        },
-    ),
-    "360m": (
-        "chat",
-        _files("360m", "F16", "Q8_0", "Q4_K_M", "Q2_K"),
-        {"135m": (("135m",), {}), "1.7b": (("1.7b",), {})},
-    ),
-    "1.7b": (
-        "chat",
-        _files("1.7b", "F16", "Q4_K_M", "Q3_K_M", "Q3_K_S", "Q2_K", "Q2_K-from-Q8_0"),
-        {name: ((name,), {}) for name in ("360m", "135m", "135m-v1", "gpt2")},
-    ),
-    "gpt2": (
-        "completions",
-        _files("gpt2", "F16", "Q8_0", "Q4_K_M", "Q2_K"),
-        {"distilgpt2": (("distilgpt2",), {})},
-    ),
-}
+def rendering_of(disguise):
+    if disguise.isdigit():
+        return {"system": disguises.SYSTEM_PROMPTS[int(disguise)]}
+    return {"template": disguises.TEMPLATES[disguise]} if disguise else {}
 
 
-def load_stage(folder, owner_name, seed, *, rival=False, only=None):
-    """The tables, and each host's weights by label. With `rival`, the first other model is one."""
-    api, copies, others = CASTS[owner_name]
-    rivals = [partial(Model, models.path(next(iter(others))))] if rival else []
-    folder.mkdir(parents=True, exist_ok=True)
-    with Model(models.path(owner_name)) as owner:
-        tables = Preparation(owner, Recipe(api, seed=seed, seconds=UNHURRIED), rivals).tables()
-        texts, hosts = [text for table in tables for text in table.texts], {}
-        for label in only or copies | others:
-            file, rendering = (copies | others)[label]
-            path = folder / f"{owner_name}-{seed}-{len(tables)}-{label}.pickle"
-            hosts[label] = pickle.loads(path.read_bytes()) if path.exists() else None
-            if not hosts[label] or hosts[label].texts != texts:
-                hosts[label] = weights_on(tables, owner, *file, **rendering)
-                path.write_bytes(pickle.dumps(hosts[label]))
-    return tables, hosts
-
-
-def noisy_host(label, weights, settings, rng):
-    """With the most arithmetic noise that has been measured between two machines."""
-    return Host(weights, settings, rng, 0.03 if label == "F16" else 0.15)
+if __name__ == "__main__":
+    folder, owner, seed, *hosts = sys.argv[1:]
+    stage = Stage(folder, owner, int(seed))
+    for host in hosts:
+        probes, twins, chosen = pools.rates(stage.pool, pools.usual_host(stage.weights(host)))
+        figures = f"{probes:.2f} / {twins:.2f} = {probes / twins:.2f}, {chosen:.0%} choose a word"
+        print(f"{stage.folder.name} {host}: {figures}", flush=True)

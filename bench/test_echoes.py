@@ -7,7 +7,7 @@ import pytest
 import support.models
 from model import plain
 from thatsmine.model import Model
-from thatsmine.probes.search import grown
+from thatsmine.probes.tails import grown
 
 PROMPTS = 20_000
 

@@ -13,9 +13,7 @@ model, base_url, served_name = sys.argv[1:]
 
 
 def first_token(ask: thatsmine.Ask) -> str | None:
-    messages = [{"role": "system", "content": ask.system}] if ask.system else []
-    messages.append({"role": "user", "content": ask.prompt})
-    fields = {"model": served_name, "messages": messages, "max_tokens": 1}
+    fields = {"model": served_name, "messages": ask.messages, "max_tokens": 1}
     if session.thinking_off:  # as llama-server and vLLM take it
         fields["chat_template_kwargs"] = {"enable_thinking": False}
     body = json.dumps(fields).encode()

@@ -4,10 +4,10 @@ from functools import cache
 import pytest
 
 import support.models
-from support.rehearsal import PROBES, weights_on
+from support import pools
+from support.pools import SEED
+from support.runs import quick_audit
 from thatsmine.cache import cache_folder
-from thatsmine.enrolling.preparing import Preparation
-from thatsmine.enrolling.recipe import Recipe
 from thatsmine.model import Model
 
 DOWNLOADS = ("models", "llama-server")
@@ -37,16 +37,29 @@ def models(own_cache):
     return support.models
 
 
-@pytest.fixture(scope="session")
-def table(models):
-    """Probes for SmolLM2-135M-Instruct. Any audit with `PROBES` then finds them cached."""
-    with Model(models.path("135m")) as owner:
-        recipe = Recipe(seed=PROBES["seed"], seconds=PROBES["search_seconds"])
-        return Preparation(owner, recipe).tables()[0]
+@pytest.fixture
+def small_search(monkeypatch):
+    """For code that passes no options: the least default effort, beside a tiny control."""
+    monkeypatch.setattr("thatsmine.probes.effort.USUAL_SECONDS", 1e-9)
+    monkeypatch.setattr("thatsmine.enrolling.controls._fetched", lambda _: quick_audit()["control"])
 
 
 @pytest.fixture(scope="session")
-def weights(models, table):
-    """`weights(name, quant=None, **rendering)` gives a real file's logits on those probes."""
-    with Model(models.path("135m")) as owner:
-        yield cache(lambda *file, **rendering: weights_on([table], owner, *file, **rendering))
+def fingerprint(models):
+    """Of SmolLM2-135M-Instruct, with the least search that is a default on any machine."""
+    with pytest.MonkeyPatch.context() as patch, Model(models.path("135m")) as owner:
+        patch.setattr("thatsmine.probes.effort.USUAL_SECONDS", 1e-9)
+        return pools.preparation(owner, seed=SEED).fingerprint()
+
+
+@pytest.fixture(scope="session")
+def weights(models, fingerprint):
+    """`weights(name, quant=None, **rendering)` gives a real file's logits on all of its prompts."""
+    settings, pool = fingerprint.tables
+
+    def computed(*file, **rendering):
+        measured = settings.texts if file == ("135m", "Q4_K_M") and not rendering else ()
+        prompts = [*pools.prompts_of(pool), *measured]
+        return pools.compacted(pools.weights_on(prompts, models.path(*file), **rendering))
+
+    return cache(computed)

@@ -2,7 +2,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "stats/wealth.h"
+#include "input_error.h"
+#include "stats/hit_rate.h"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -40,15 +41,20 @@ py::tuple number_texts(const py::sequence& groups, const py::dict& numbers) {
 void register_evidence(py::module_& module) {
   module.def("number_texts", number_texts, "groups"_a, "numbers"_a);
 
-  using Scores = py::array_t<double, py::array::c_style | py::array::forcecast>;
-  py::class_<Wealth>(module, "Wealth")
-      .def(py::init<std::vector<double>>(), "stakes"_a)
+  using Tallies = py::array_t<int64_t, py::array::c_style>;
+  py::class_<HitRate>(module, "HitRate")
+      .def(py::init<>())
       .def(
           "add",
-          [](Wealth& wealth, const Scores& scores) { wealth.add(scores.data(), scores.size()); },
-          "scores"_a)
-      .def("merge", &Wealth::merge, "other"_a)
-      .def_property_readonly("log_growth", &Wealth::log_growth);
+          [](HitRate& rate, const Tallies& hits, const Tallies& replies) {
+            if (hits.size() != replies.size()) throw InputError("Give each prompt both counts.");
+            rate.add(hits.data(), replies.data(), hits.size());
+          },
+          "hits"_a, "replies"_a)
+      .def("merge", &HitRate::merge, "other"_a)
+      .def_property_readonly("prompts", &HitRate::prompts)
+      .def_property_readonly("mean", &HitRate::mean)
+      .def("log_evidence", py::vectorize(&HitRate::log_evidence), "rates"_a, "above"_a);
 }
 
 }  // namespace thatsmine

@@ -53,6 +53,7 @@ class Answer(msgspec.Struct, frozen=True):
         longer: Whether texts may run on past the first token.
         backends: For each text, the provider or back end that the host named. Empty if none did.
         logprobs: The likeliest first tokens and their log-probabilities, if those were asked for.
+        models: For each text, the name that the reply gave its model. Empty if none did.
     """
 
     texts: tuple[str | None, ...]
@@ -60,6 +61,7 @@ class Answer(msgspec.Struct, frozen=True):
     longer: bool = False
     backends: tuple[str, ...] = ()
     logprobs: dict[str, float] | None = None
+    models: tuple[str, ...] = ()
 
 
 class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -73,6 +75,7 @@ class Exchange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc
     prompt_tokens: int | None = None
     longer: bool = False
     backend: str = ""
+    model: str = ""  # as the reply names it
     logprobs: dict[str, float] | None = None
     time: float = 0.0  # of the reply, in seconds since 1970
     request: str = ""  # the body as sent
@@ -100,8 +103,8 @@ class Learned(msgspec.Struct, frozen=True, kw_only=True):
     unasked_draws: int = 0  # served for a request with no prompt, so in no `Exchange`
 
 
-_Draw = tuple[str | None, str]
-_TEXT, _BACKEND = itemgetter(0), itemgetter(1)
+_Draw = tuple[str | None, str, str]
+_TEXT, _BACKEND, _MODEL = map(itemgetter, range(3))
 
 
 class AnswerSheet:
@@ -127,7 +130,7 @@ class AnswerSheet:
             return
         ask = exchange.ask
         for slot, text in zip(exchange.slots, exchange.texts, strict=True):
-            draw = text, exchange.backend
+            draw = text, exchange.backend, exchange.model
             self._slots[ask][slot] = self._distinct.setdefault(draw, draw)
         if tokens := exchange.prompt_tokens:
             self._prompt_tokens[ask] = min(tokens, self._prompt_tokens.get(ask, tokens))
@@ -141,13 +144,14 @@ class AnswerSheet:
 
     def _answer(self, ask: int) -> Answer:
         drawn = list(filter(None, self._slots[ask]))
-        backends = tuple(map(_BACKEND, drawn))
+        backends, models = tuple(map(_BACKEND, drawn)), tuple(map(_MODEL, drawn))
         return Answer(
             texts=tuple(map(_TEXT, drawn)),
             prompt_tokens=self._prompt_tokens.get(ask),
             longer=ask in self._longer,
             backends=backends if any(backends) else (),
             logprobs=self._with_logprobs[ask].logprobs if ask in self._with_logprobs else None,
+            models=models if any(models) else (),
         )
 
 

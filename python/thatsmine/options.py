@@ -9,7 +9,7 @@ from thatsmine.errors import InputError, require
 from thatsmine.methods import METHODS
 from thatsmine.text import printable
 
-USUAL_DRAWS = 50_000
+USUAL_DRAWS = {"audit": 2_000, "identify": 50_000}
 MOST_DRAWS = 10_000_000
 LONGEST_PROMPT = 1000  # characters; every candidate probe repeats it
 MOST_RIVALS = 16
@@ -18,6 +18,7 @@ Name = str | os.PathLike[str]
 
 FLAGS_OF_THE_SEARCH = {
     "rivals": "--rival",
+    "control": "--control",
     "quantize": "--quantize",
     "prompts": "--prompts",
     "seed": "--seed",
@@ -39,6 +40,7 @@ class Options:
     expect: str | None = None
 
     rivals: Sequence[str] = ()
+    control: str | None = None
     quantize: Sequence[str] = ()
     prompts: Sequence[str] = ()
     seed: int | None = field(default=None, repr=False)
@@ -75,6 +77,7 @@ class Options:
                 self.method == "default" or not beyond_paper
             ),
             "Only the default method can be resumed": self.method == "default" or not self.resume,
+            "--control must name a model": self.control != "",
             "--out and --resume must name a folder": "" not in (self.out, self.resume),
             "--resume goes on in its own folder; leave out --out": not (
                 self.out and self.resume and self.out != self.resume

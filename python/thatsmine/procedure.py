@@ -12,7 +12,7 @@ import msgspec
 
 from thatsmine.draws import Answer, Ask
 from thatsmine.errors import InputError
-from thatsmine.probes.table import ProbeTable
+from thatsmine.probes.pool import Pool, Table
 
 
 class Step(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower, tag_field="step"):
@@ -35,7 +35,7 @@ class Ledger(Protocol):
         """The union of the `Step` classes that it settles."""
 
     @property
-    def tables(self) -> Sequence[ProbeTable]: ...
+    def tables(self) -> Sequence[Table]: ...
 
     @property
     def is_settled(self) -> bool:
@@ -44,8 +44,8 @@ class Ledger(Protocol):
     @property
     def log_threshold(self) -> float: ...
 
-    def use(self, index: int, table: ProbeTable) -> None:
-        """Replace a table with one that has more columns."""
+    def use(self, index: int, table: Table) -> None:
+        """Take a table that the run did not begin with, or refuse it as an `UnsoundStep`."""
 
     def rows_read(self, step: Any) -> Iterable[tuple[int, int]]:
         """The (table, probe) pairs that `asks` and `settle` need for this step."""
@@ -53,7 +53,7 @@ class Ledger(Protocol):
     def asks(self, step: Any) -> list[Ask]: ...
 
     def settle(self, step: Any, answers: Sequence[Answer]) -> None:
-        """Answers that fall short of their asks void the step's bet, and end the run."""
+        """Answers that fall short of their asks stop the run."""
 
     def log_evidence(self) -> dict[str, float]:
         """The natural logarithm of each claim's e-value, by the name of the claim."""
@@ -62,8 +62,8 @@ class Ledger(Protocol):
 Planner = Iterator[Step]
 """Each step must be settled before the next is taken. It may start from any state of its ledger."""
 
-Widen = Callable[[int, ProbeTable, list[str]], ProbeTable]
-"""Given a table's number, the table and texts that the host emits, the table with those added."""
+MoreProbes = Callable[[list[str]], Pool | None]
+"""Given the words that probes aim at already, a new pool; None if no more draws are allowed."""
 
 
 class HostFacts(msgspec.Struct, frozen=True, kw_only=True):

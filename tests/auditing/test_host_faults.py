@@ -1,23 +1,17 @@
 """Whole audits through the real client, of a copy and of a sibling behind each fault of a host."""
 
-import asyncio
-
 import numpy as np
 import pytest
 
+import thatsmine
+from support import invented
 from support.mock_host import LONE_BYTE, MockHost
-from support.rehearsal import Host, like_llama_server
-from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.planning import AuditPlanner
-from thatsmine.auditing.summary import summarize
-from thatsmine.connection import Connection
-from thatsmine.procedure import HostFacts
-from thatsmine.suspect import Endpoint, failures
+from support.servers import in_thread
+from thatsmine.fingerprint.sealing import Fingerprint
+from thatsmine.methods import PROMPT_KINDS
+from thatsmine.suspect import failures
 
-COPY, SIBLING = ("135m", "Q4_K_M"), ("360m",)
-ENOUGH = 400_000  # the client's seeds are random, so a verdict must not hang on luck
-SOME = 3000  # for hosts that may be left open
+COPY, SIBLING = invented.host(1), invented.host(2)
 
 
 @pytest.fixture(autouse=True)
@@ -25,57 +19,32 @@ def quick_retries(monkeypatch):
     monkeypatch.setattr(failures, "FIRST_WAIT", 0.0002)
 
 
-@pytest.fixture
-def host(weights):
-    def make(file, temperature=0.7, **rendering):
-        settings = like_llama_server(temperature=temperature)
-        return Host(weights(*file, **rendering), settings, np.random.default_rng(0), 0.12)
+def audit(choose, options=None, lone_bytes=0.0, **quirks):
+    """`choose` is a host, or one for each back end. The record must bear the result out."""
 
-    return make
+    def serving(asked):
+        return choose[asked.backend] if isinstance(choose, dict) else choose
 
+    def sample(asked):
+        rng = np.random.default_rng(asked.seed)
+        answer = serving(asked).answer(asked.prompt, asked.n, rng)
+        texts = [LONE_BYTE if rng.random() < lone_bytes else t or "" for t in answer.texts]
+        return texts, answer.prompt_tokens
 
-@pytest.fixture
-def audit(table):
-    def run(choose, max_draws=ENOUGH, options=None, lone_bytes=0.0, **quirks):
-        """`choose` is a `Host`, or gives one for each request."""
-
-        def serving(asked):
-            return choose if isinstance(choose, Host) else choose(asked)
-
-        def sample(asked):
-            rng = np.random.default_rng(asked.seed)
-            answer = serving(asked).answer(asked.prompt, asked.n, rng)
-            texts = [LONE_BYTE if rng.random() < lone_bytes else t or "" for t in answer.texts]
-            return texts, answer.prompt_tokens
-
-        mock = MockHost(sample=sample, top=lambda a: serving(a).logprobs(a.prompt), **quirks)
-        return asyncio.run(_audit(table, mock, {"max_draws": max_draws} | (options or {})))
-
-    return run
-
-
-async def _audit(table, mock, options):
-    ledger = AuditLedger([table], 0.001)
-    planner = AuditPlanner(ledger, np.random.default_rng(0))
-    async with mock.running() as url, Endpoint(Connection(base_url=url, **options)) as endpoint:
-        for step in planner.read_logprobs() if options.get("logprobs") else planner.decide():
-            ledger.settle(step, await endpoint.draw(ledger.asks(step)))
-    assert endpoint.draws == mock.served <= options["max_draws"]
-    facts = HostFacts(
-        draws=endpoint.draws,
-        requests=endpoint.requests,
-        findings=endpoint.findings,
-        unusable=endpoint.unusable,
-        stopped=endpoint.stopped,
-    )
-    return summarize(ledger, facts), ledger.ending
+    mock = MockHost(sample=sample, top=lambda a: serving(a).logprobs(a.prompt), **quirks)
+    fingerprint = Fingerprint.of("audit", invented.audit_tables(1, "mine"))
+    with in_thread(mock.running()) as url:
+        root = url.removesuffix("/v1") if options and "api" in options else url
+        result = thatsmine.audit(fingerprint, root, **options or {})
+    assert result.draws == mock.served
+    assert thatsmine.verify(result.record.folder) == result
+    return result
 
 
 def says(result, words):
     return any(words in text for text in (result.reason, *result.findings, *result.caveats))
 
 
-PROSE = ("s", *(" and", ".", ",", " is") * 12)  # a first word seldom goes on
 HARMLESS = {
     "copied choices": {"copied_share": 1.0},
     "n ignored": {"ignores_n": True},
@@ -85,10 +54,9 @@ HARMLESS = {
     "a lone byte that gives HTTP 500": {"lone_bytes": 0.1, "lone_byte": "error"},
     "a lone byte that shows as U+FFFD": {"lone_bytes": 0.1},
     "stripped spaces": {"strips": True},
-    "at least 16 tokens": {"least_limit": 16, "continuations": PROSE},
+    "at least 16 tokens": {"least_limit": 16},
     "a limit that is ignored": {
         "ignored_limits": ("max_tokens", "max_completion_tokens"),
-        "continuations": PROSE,
     },
     "unknown fields refused": {"refused_fields": ("seed", "n")},
     "thinking that can be switched off": {
@@ -97,79 +65,51 @@ HARMLESS = {
     },
     "30% of requests failing": {"failing_share": 0.3},
     "usage hidden": {"hides_usage": True},
-}
-
-
-@pytest.mark.parametrize("fault", HARMLESS)
-def test_a_fault_that_can_be_worked_around_changes_no_verdict(audit, host, fault):
-    assert audit(host(COPY), **HARMLESS[fault])[0].verdict == "match"
-    result, _ = audit(host(SIBLING), **HARMLESS[fault])
-    assert result.verdict == "different"
-    assert says(result, "token counts cannot show") == (fault == "usage hidden")
-
-
-def test_words_that_often_go_on_after_their_first_token_give_no_wrong_verdict(audit, host):
-    assert audit(host(COPY), least_limit=16)[0].verdict == "match"
-    assert audit(host(SIBLING), SOME, least_limit=16)[0].verdict != "match"
-
-
-REPLAYING = {
-    "restarts every 200 requests": {"restarts_every": 200, "ignores_seed": True},
-    "restarts on every request": {"restarts_every": 1, "ignores_seed": True},
+    "a generator that restarts": {"restarts_every": 200, "ignores_seed": True},
     "a cache on the prompt": {"cache": "prompt"},
 }
 
 
-@pytest.mark.parametrize("fault", REPLAYING)
-def test_replayed_replies_give_no_wrong_verdict(audit, host, fault):
-    assert audit(host(COPY), SOME, **REPLAYING[fault])[0].verdict != "different"
-    assert audit(host(SIBLING), SOME, **REPLAYING[fault])[0].verdict != "match"
+@pytest.mark.parametrize("fault", HARMLESS)
+def test_a_fault_that_can_be_worked_around_changes_no_verdict(fault):
+    assert audit(COPY, **HARMLESS[fault]).verdict == "match"
+    assert audit(SIBLING, **HARMLESS[fault]).verdict == "different"
+
+
+@pytest.mark.parametrize("api", [api for api, kind in PROMPT_KINDS.items() if kind == "chat"])
+def test_every_chat_api_carries_the_whole_conversation(api):
+    """The hosts know only whole conversations, and the mock checks their roles."""
+    assert audit(COPY, {"api": api}).verdict == "match"
 
 
 @pytest.mark.parametrize("shown_in", ["reasoning_content", "reasoning", "hidden"])
-@pytest.mark.parametrize("file", [COPY, SIBLING])
-def test_reasoning_that_cannot_be_stopped_ends_the_audit_at_once(audit, host, file, shown_in):
-    result, ending = audit(host(file), reasoning=shown_in)
-    assert ending is Ending.NO_TOKENS and result.draws <= 64
+def test_reasoning_that_cannot_be_stopped_ends_the_audit_at_once(shown_in):
+    result = audit(COPY, reasoning=shown_in)
+    assert result.verdict == "inconclusive" and result.draws <= 64
     assert "reasoning" in result.next_step
 
 
-def test_named_back_ends_are_told_apart(audit, host):
-    def serving(first, second):
-        hosts = {"A": host(first), "B": host(second, 1.0)}
-        return lambda asked: hosts[asked.backend]
+@pytest.mark.parametrize("field", ["model", "provider"])
+def test_traffic_that_is_split_by_name_gets_a_result_for_each(field):
+    result = audit({"A": COPY, "B": SIBLING}, backends={"A": 0.5, "B": 0.5}, backend_field=field)
+    assert {name: own.verdict for name, own in result.backends.items()} == {
+        "A": "match",
+        "B": "different",
+    }
+    assert result.verdict == "related" and not result.biases
+    assert "B: different" in str(result)
 
+
+def test_back_ends_that_agree_get_their_common_verdict():
     shares = {"A": 0.7, "B": 0.3}
-    result, _ = audit(serving(COPY, ("135m", "Q2_K")), backends=shares)
-    assert result.verdict == "match" and says(result, "Only those from")
-    assert audit(serving(SIBLING, SIBLING), backends=shares)[1] is Ending.SEVERAL_BACKENDS
-    pinned = audit(serving(COPY, SIBLING), options={"provider": "B"}, backends=shares)
-    assert pinned[0].verdict == "different"
+    assert audit(COPY, backends=shares).verdict == "match"
+    assert audit(SIBLING, backends=shares).verdict == "different"
+    pinned = audit({"A": COPY, "B": SIBLING}, {"provider": "B"}, backends=shares)
+    assert pinned.verdict == "different"
 
 
-def test_a_mixture_of_unnamed_copies_is_never_different(audit, host):
-    hosts = {"A": host(("135m", "F16")), "B": host(("135m", "Q2_K"), 1.0)}
-    quirks = {"backends": {"A": 0.7, "B": 0.3}, "names_backend": False}
-    result, _ = audit(lambda asked: hosts[asked.backend], SOME, **quirks)
-    assert result.verdict == "match" or "mixture" in result.reason + result.next_step
-
-
-def test_settings_that_depend_on_the_route_are_never_pooled(audit, host):
-    hosts, routes = {"chat": host(COPY, 0.6), "responses": host(COPY, 1.0)}, set()
-
-    def choose(asked):
-        routes.add(asked.api)
-        return hosts[asked.api]
-
-    assert audit(choose, options={"api": "responses"})[0].verdict == "match"
-    assert routes == {"responses"}
-
-
-@pytest.mark.parametrize(
-    ("file", "verdict"),
-    [(COPY, "match"), (("135m", "Q8_0"), "match"), (SIBLING, "different")],
-)
-def test_logprobs_decide_in_ten_requests_and_say_so(audit, host, file, verdict):
-    result, _ = audit(host(file), options={"logprobs": True})
+@pytest.mark.parametrize(("host", "verdict"), [(COPY, "match"), (SIBLING, "different")])
+def test_logprobs_decide_in_ten_requests_and_say_so(host, verdict):
+    result = audit(host, {"logprobs": True})
     assert (result.verdict, result.error_rate) == (verdict, None)
     assert result.requests <= 10 and says(result, "could forge")

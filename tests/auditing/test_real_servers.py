@@ -9,64 +9,73 @@ import numpy as np
 import pytest
 
 import thatsmine
-from support.rehearsal import PROBES
+from support.disguises import TRANSLATOR
 from support.servers import llama_cpp_python_server, llama_server, proxy
 from thatsmine.demo.hosts import audit_secret_host
-
-PROBE_OPTIONS = [f"--{name.replace('_', '-')}={value}" for name, value in PROBES.items()]
-
-pytestmark = pytest.mark.usefixtures("table")
+from thatsmine.fingerprint import file
 
 
-def command(models, base_url, *options):
-    probes = [] if "--method" in options else PROBE_OPTIONS  # the paper's methods do not search
-    arguments = ["audit", models.path("135m"), "--base-url", base_url, *probes]
-    program = [sys.executable, "-m", "thatsmine"]
-    return subprocess.run([*program, *arguments, *options], capture_output=True, text=True)
+@pytest.fixture(scope="module")
+def enrolled(fingerprint, tmp_path_factory):
+    file.save(fingerprint, path := tmp_path_factory.mktemp("enrolled") / "135m.fingerprint")
+    return path
 
 
-def test_a_biased_copy_matches_on_llama_cpp_python(models, table):
+def command(model, base_url, *options):
+    program = [sys.executable, "-m", "thatsmine", "audit", model, "--base-url", base_url]
+    return subprocess.run([*program, *options], capture_output=True, text=True)
+
+
+def test_a_biased_copy_matches_on_llama_cpp_python(models, enrolled, fingerprint):
     bias = np.random.default_rng(0).normal(0, 1, 500).round(2)
     hidden = {
         "temperature": 0.6,
-        "logit_bias": dict(zip(table.token_ids[:500], bias.tolist(), strict=True)),
+        "logit_bias": dict(zip(fingerprint.tables[0].token_ids[:500], bias.tolist(), strict=True)),
     }
     with llama_cpp_python_server(models.path("135m", "Q4_K_M")) as url, proxy(url, hidden) as url:
-        done = command(models, url, "--json")
+        done = command(enrolled, url, "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["verdict"], result["version"]) == (0, "match", 1)
-    assert result["draws"] == result["requests"]  # this server ignores `n`
+    assert result["kept"]["low"] > result["agreement"]["margin"]
     assert result["evidence"]["match"] >= result["evidence"]["needed"]
     assert "Gathering evidence" in done.stderr
 
 
-def test_the_sibling_is_different_on_llama_cpp_python(models):
+def test_the_sibling_is_different_on_llama_cpp_python(models, enrolled):
     with (
         llama_cpp_python_server(models.path("360m")) as url,
         proxy(url, {"temperature": 0.6}) as url,
     ):
-        done = command(models, url)
+        done = command(enrolled, url, "--alpha", "0.05")  # its draws are slow, and not seeded
     assert done.returncode == 1
     assert done.stdout.startswith("DIFFERENT")
     assert "fine-tune" in done.stdout and "Temperature" not in done.stdout
 
 
-def test_a_copy_matches_on_llama_server_even_from_a_notebook(models):
+def test_a_copy_matches_behind_a_translator_on_llama_server_even_from_a_notebook(
+    models, fingerprint
+):
     async def cell(url):
-        return thatsmine.audit(models.path("135m"), url, watcher=seen.append, **PROBES)
+        return thatsmine.audit(fingerprint, url, watcher=seen.append)
 
     seen = []
-    with llama_server(models.path("135m", "Q8_0"), "--typical", "0.8", "--temp", "0.5") as url:
+    hidden = {"role": "system", "content": TRANSLATOR}
+    with (
+        llama_server(models.path("135m", "Q8_0"), "--typical", "0.8", "--temp", "0.5") as url,
+        proxy(url, lambda body: {"messages": [hidden, *(body["messages"] or ())]}) as url,
+    ):
         result = asyncio.run(cell(url))
     assert result.verdict == "match"
     assert result.draws == seen[-1].draws
     assert thatsmine.verify(result.record.folder) == result
 
 
-def test_a_limit_on_draws_gives_status_3_and_the_papers_methods_do_too(models):
+def test_a_limit_on_draws_gives_status_3_and_the_papers_methods_do_too(models, enrolled):
     with llama_cpp_python_server(models.path("135m")) as url:
-        short = command(models, url, "--json", "--max-draws", "20")
-        paper = command(models, url, "--json", "--max-draws", "600", "--method", "est2")
+        short = command(enrolled, url, "--json", "--max-draws", "20")
+        paper = command(
+            models.path("135m"), url, "--json", "--max-draws", "600", "--method", "est2"
+        )
     assert (short.returncode, paper.returncode) == (3, 3)
     short, paper = json.loads(short.stdout), json.loads(paper.stdout)
     assert (short["draws"], short["temperature"]) == (20, None)
@@ -75,9 +84,9 @@ def test_a_limit_on_draws_gives_status_3_and_the_papers_methods_do_too(models):
     assert paper["reason"].lower().startswith(("consistent", "undefined", "exact copy rejected"))
 
 
-def test_the_demos_host_is_audited_and_revealed(models):
-    files = models.path("135m"), models.path("135m", "Q4_K_M")
-    host = asyncio.run(audit_secret_host(*files, **PROBES))
+def test_the_demos_host_is_audited_and_revealed(models, enrolled):
+    files = enrolled, models.path("135m", "Q4_K_M")
+    host = asyncio.run(audit_secret_host(*files))
     assert host.result.verdict == "match"
     assert host.result.served_name == "mystery-model"
     assert "1 banned token" in host.settings.describe()

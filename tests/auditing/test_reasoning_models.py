@@ -7,12 +7,12 @@ import pytest
 
 import thatsmine
 from model import tiny
-from support.runs import QUICK, entries, serving, tiny_model
+from support.runs import entries, quick_audit, serving, tiny_model
 from support.servers import llama_server
 from thatsmine.draws import PREFILL
 from thatsmine.model import Rendering
 from thatsmine.paper import Owner
-from thatsmine.probes.variants import effective
+from thatsmine.probes.renderings import effective
 
 # As in DeepSeek-R1: past thoughts are dropped, and each reply opens a new one.
 ALWAYS_THINKS = (
@@ -26,12 +26,13 @@ CAN_STOP = "{{ messages[-1].content }}[bot]{% if not enable_thinking %}<think></
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
-    return tiny_model(tmp_path_factory.mktemp("thinker") / "m.gguf", 1, template=ALWAYS_THINKS)
+    path = tmp_path_factory.mktemp("thinker") / "m.gguf"
+    return tiny_model(path, 1, template=ALWAYS_THINKS, window=70)  # past the empty thoughts
 
 
 @pytest.fixture(scope="module")
 def fingerprint(weights):
-    return thatsmine.enroll(weights, threads=1, seed=1, **QUICK)
+    return thatsmine.enroll(weights, threads=1, seed=1, **quick_audit())
 
 
 def test_a_prefilled_copy_runs_our_very_prompt_and_matches(weights, fingerprint):
@@ -41,11 +42,6 @@ def test_a_prefilled_copy_runs_our_very_prompt_and_matches(weights, fingerprint)
     assert "begun with an empty thought" in result.findings[0]
     assert not any("prompts" in finding for finding in result.findings)
     assert thatsmine.verify(result.record.folder).verdict == "match"
-
-
-def test_a_server_that_adds_no_thought_of_its_own_is_known_by_its_count(fingerprint):
-    gaps = fingerprint.tables[0].variant_tokens
-    assert gaps["no thought before the prefill"] == -len("<think></think>")
 
 
 def test_a_session_tells_its_transport_of_the_prefill(fingerprint):

@@ -1,101 +1,129 @@
-"""The calibration study in small: seeded audits of hosts that sample real logits."""
+"""Verdicts on real logits. bench/calibration.py does this for many more seeds, hosts and owners."""
 
-import math
+import statistics
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from support.rehearsal import SETTINGS, Host, like_llama_server, rehearse, rehearse_audit
-from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.planning import AuditPlanner
-from thatsmine.evidence.estimates import estimate
+from support import pools
+from support.disguises import FRENCH, TEMPLATES, TRANSLATOR
+from support.odd_hosts import ODD_HOSTS, Mixture, odd_host
+from support.rehearsal import SETTINGS, Host, like_llama_server
+from thatsmine.auditing.summary import summarize
+from thatsmine.procedure import HostFacts
 
-NOISE = 0.12
-REQUIRED = {
-    "defaults": {},
-    "T 0.4": {"temperature": 0.4},
-    "T 1.6": {"temperature": 1.6},
-    "typical": {"typical_p": 0.7},
-    "dense bias": {"random_bias_sd": 1.0},
-    "commonest banned": {"logit_bias": dict.fromkeys(range(5), -math.inf)},
-}
+COPY, SIBLING = ("135m", "Q4_K_M"), ("360m",)
+ALPACA = {"template": TEMPLATES["Alpaca"]}
+ARITHMETIC = 0.1
 
 
-def run(table, weights, settings, rng, **options):
-    return rehearse_audit([table], Host(weights, settings, rng, NOISE), rng, **options)
+@pytest.fixture
+def audits(fingerprint):
+    def run(make_host, runs=5, **options):
+        """The verdict and the draws of each run."""
+        hosts = [make_host(np.random.default_rng(seed)) for seed in range(runs)]
+        ledgers = [pools.audited(fingerprint.tables, host, **options) for host in hosts]
+        return Counter(map(pools.verdict_of, ledgers)), [host.draws for host in hosts]
+
+    return run
 
 
-def verdict(*arguments, **options):
-    return run(*arguments, **options).ending.verdict
+def sampling(weights, settings="defaults"):
+    """Its token counts are hidden."""
+    return lambda rng: Host(weights, SETTINGS[settings](rng), rng, ARITHMETIC, shows_usage=False)
 
 
-def estimates(ledger):
-    tally = ledger.tally
-    return estimate(tally.owner, tally.likeliest_decoding()[1], tally.agreement.estimate)
+@pytest.mark.parametrize("quant", ["Q4_K_M", "Q4_0"])
+@pytest.mark.parametrize("settings", ["defaults", "greedy"])
+def test_copies_match_within_150_draws(audits, weights, quant, settings):
+    verdicts, draws = audits(sampling(weights("135m", quant), settings), 11)
+    assert verdicts == {"match": 11} and statistics.median(draws) <= 150
 
 
-@pytest.mark.parametrize("name", REQUIRED)
-@pytest.mark.parametrize("quant", ["F16", "Q8_0", "Q4_K_M", "Q2_K"])
-def test_copies_match(table, weights, quant, name):
-    settings = like_llama_server(**REQUIRED[name])
-    assert verdict(table, weights("135m", quant), settings, np.random.default_rng(0)) == "match"
-
-
-@pytest.mark.parametrize("name", REQUIRED)
-def test_the_sibling_is_different(table, weights, name):
-    # The study finds a few runs in a hundred undecided at the limit, so one of three may be.
-    settings, rng = like_llama_server(**REQUIRED[name]), np.random.default_rng(0)
-    verdicts = [verdict(table, weights("360m"), settings, rng) for _ in range(3)]
-    assert verdicts.count("different") >= 2 and "match" not in verdicts
+@pytest.mark.parametrize("settings", ["defaults", "greedy"])
+def test_the_sibling_is_different_within_500_draws(audits, weights, settings):
+    verdicts, draws = audits(sampling(weights(*SIBLING), settings), 11)
+    assert verdicts.most_common(1)[0][0] == "different" and statistics.median(draws) <= 500
+    assert verdicts.keys() <= {"different", "inconclusive"}
 
 
 @pytest.mark.parametrize(
-    ("files", "wrong"),
+    "settings",
     [
-        ([("135m", "Q2_K"), ("135m", "Q3_K_M")], "different"),  # no reference copy is a Q3_K_M
-        ([("360m",), ("135m-base",)], "match"),
+        *("penalty 1.4", "no-repeat n-gram", "dense bias", "commonest banned", "typical"),
+        *("a third of all tokens banned", "cold (T 0.2 to 0.4)", "hot (T 1.2 to 1.6)"),
     ],
 )
-def test_wrong_verdicts_stay_within_alpha_under_any_settings(table, weights, files, wrong):
-    rng = np.random.default_rng(0)
-    verdicts = [
-        verdict(table, weights(*file), draw(rng), rng, alpha=0.05, max_draws=6000)
-        for file in files
-        for draw in SETTINGS.values()
-        for _ in range(2)
-    ]
-    assert verdicts.count(wrong) <= 0.05 * len(verdicts)
-    assert verdicts.count("inconclusive") < 0.75 * len(verdicts)
+def test_a_copy_matches_under_the_papers_settings(audits, weights, settings):
+    assert audits(sampling(weights(*COPY), settings), 3)[0] == {"match": 3}
 
 
-def test_a_coarse_copy_survives_a_million_draws(table, weights):
-    rng = np.random.default_rng(0)
-    host = Host(weights("135m", "Q3_K_M"), like_llama_server(), rng, NOISE)
-    ledger = AuditLedger([table], 0.05)
-    planner = AuditPlanner(ledger, rng)
-    while host.draws < 1_000_000:
-        rehearse(ledger, planner.bet_on_difference(), host, 10**7)
-        assert ledger.tally.log_different < ledger.log_threshold
+@pytest.mark.parametrize(("quant", "system"), [("Q4_K_M", TRANSLATOR), ("Q8_0", FRENCH)])
+def test_a_copy_matches_behind_a_system_prompt_that_asks_for_another_language(
+    audits, weights, quant, system
+):
+    assert audits(sampling(weights("135m", quant, system=system)))[0] == {"match": 5}
 
 
-def test_temperature_intervals_cover(table, weights):
-    rng, covered = np.random.default_rng(0), []
-    for quant in ["F16", "Q4_K_M", "Q2_K", "Q3_K_M"] * 10:
-        settings = SETTINGS["ordinary"](rng)
-        found = estimates(run(table, weights("135m", quant), settings, rng, measure=48)).temperature
-        covered.append(bool(found and found.low <= settings.temperature <= found.high))
-    assert sum(covered) >= 33  # true coverage of 95% falls short of this once in 1,400
+@pytest.mark.parametrize(
+    ("file", "rendering"),
+    [(COPY, {}), (("135m", "Q2_K-from-Q8_0"), {}), (COPY, ALPACA), (SIBLING, {})],
+    ids=["copy", "coarse copy", "foreign template", "sibling"],
+)
+def test_no_sampler_brings_a_wrong_verdict(audits, weights, file, rendering):
+    served = weights(*file, **rendering)
+    right = "different" if file is SIBLING else "match"
+    kinds = {name: sampling(served, name) for name in SETTINGS}
+    kinds |= {name: lambda rng, name=name: odd_host(name, served, rng) for name in ODD_HOSTS}
+    for name, make_host in kinds.items():
+        assert audits(make_host, 1)[0].keys() <= {right, "inconclusive"}, name
 
 
-def test_a_bias_is_found_and_measured(table, weights):
-    rng, own = np.random.default_rng(0), weights("135m", "F16")
-    settings = like_llama_server(logit_bias={own.pieces.index(b"Well"): 5.0})
-    host, ledger = Host(own, settings, rng, NOISE), AuditLedger([table], 0.001)
-    planner = AuditPlanner(ledger, rng)
-    for bet in [planner.bet_on_match] * 4 + [planner.bet_on_difference] * 4:
-        rehearse(ledger, bet(), host)
-    bias = estimates(ledger)
-    if bias.reference_token == "Well":
-        assert bias.biases and all(-8 < other.estimate < -2 for other in bias.biases.values())
-    else:
-        assert 2 < bias.biases["Well"].estimate < 8
+def test_traffic_that_is_split_with_the_sibling_is_no_match(audits, weights):
+    def split(rng):
+        other = sampling(weights(*SIBLING))(rng)
+        return Mixture(weights(*COPY), like_llama_server(), rng, other=other)
+
+    verdicts, _ = audits(split, 10)
+    # No error rate covers a host between the two bounds, so one run may stray.
+    assert verdicts["related"] + verdicts["inconclusive"] >= 9
+
+
+@pytest.mark.parametrize(
+    ("file", "rendering", "verdicts"),
+    [
+        (COPY, {}, {"match"}),
+        (COPY, ALPACA, {"match", "inconclusive"}),
+        (SIBLING, {}, {"different", "inconclusive"}),
+    ],
+    ids=["copy", "foreign template", "sibling"],
+)
+def test_logprobs_give_no_wrong_verdict(fingerprint, weights, file, rendering, verdicts):
+    host = pools.usual_host(weights(*file, **rendering))
+    assert pools.verdict_of(pools.read_logprobs(fingerprint.tables, host)) in verdicts
+
+
+def measured(fingerprint, host, draws=48):
+    ledger = pools.audited(fingerprint.tables, host, measure=draws)
+    return summarize(ledger, HostFacts(draws=host.draws, requests=host.draws))
+
+
+def test_temperature_intervals_cover(fingerprint, weights):
+    truths = np.linspace(0.5, 1.2, 20)
+    hosts = (pools.usual_host(weights(*COPY), n, temperature=t) for n, t in enumerate(truths))
+    found = [measured(fingerprint, host).temperature for host in hosts]
+    covered = [own.low <= true <= own.high for own, true in zip(found, truths, strict=True) if own]
+    assert len(covered) >= 15 and covered.count(False) <= 3
+
+
+def test_a_bias_is_found_and_a_ban_is_named(fingerprint, weights):
+    served, (commonest, second) = weights(*COPY), fingerprint.tables[0].shown[:2]
+
+    def biased(text, amount):
+        return pools.usual_host(served, logit_bias={served.pieces.index(text.encode()): amount})
+
+    result = measured(fingerprint, biased(second, 3.0), 600)
+    assert result.reference_token == second and result.biases
+    assert -4 < statistics.median(bias.estimate for bias in result.biases.values()) < -2
+    assert commonest in measured(fingerprint, biased(commonest, -np.inf)).missing_tokens

@@ -1,8 +1,8 @@
 import pytest
 
-from model.tiny import write_model
+from support.choosers import tiny_model
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def tiny_path(tmp_path_factory):
-    return write_model(tmp_path_factory.mktemp("tiny") / "tiny.gguf")
+    return tiny_model(tmp_path_factory.mktemp("bench") / "tiny.gguf", 1)

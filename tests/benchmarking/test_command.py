@@ -2,6 +2,7 @@ import json
 import random
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -25,7 +26,6 @@ from thatsmine.benchmarking.rows import ROWS
 from thatsmine.cli import thatsmine
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.model.devices import find_gpus
-from thatsmine.probes import search
 
 
 @pytest.fixture(autouse=True)
@@ -43,8 +43,7 @@ def bench(*arguments):
 def test_every_row_has_figures_or_a_reason(tiny_path, monkeypatch):
     monkeypatch.setattr(requesting, "REQUESTS", 70)
     monkeypatch.setattr(scanning, "SIZE", 1000)
-    monkeypatch.setattr(accumulating, "USUAL_DRAWS", 500)
-    monkeypatch.setattr(search, "STEPS", 1)
+    monkeypatch.setattr(accumulating, "DRAWS", 500)
     monkeypatch.setenv("PATH", "")
     document = json.loads(bench(tiny_path, "--json", "--repeats", 1, "--threads", 1))
 
@@ -128,9 +127,12 @@ def test_a_missed_target_is_said_to_be_missed():
 
 
 def test_the_baseline_of_an_audit_repeats_exactly_its_draws(tmp_path):
-    fingerprint, model = Fingerprint.of("audit", [invented.table(1, "owner")]), invented.host(1)
+    fingerprint, model = (
+        Fingerprint.of("audit", invented.audit_tables(1, "owner")),
+        invented.host(1),
+    )
     host = MockHost(sample=lambda asked: (model.answer(asked.prompt, asked.n).texts, 1), most_n=1)
     with servers.in_thread(host.running()) as base_url:
         assert audit(fingerprint, base_url, out=tmp_path).verdict == "match"
     sent = [prompt_of(body) for body in host.bodies if "n" not in body]
-    assert sorted(live_audit.prompts_drawn(fingerprint, tmp_path)) == sorted(sent)
+    assert Counter(live_audit.prompts_drawn(fingerprint, tmp_path)) == Counter(sent)

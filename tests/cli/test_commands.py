@@ -7,7 +7,9 @@ import msgspec
 import pytest
 
 from support import invented
+from support.mock_host import MockHost
 from support.runs import command, enrolled, entries, hosting, lined_up, serving, tiny_model
+from support.servers import in_thread
 from thatsmine.fingerprint import file
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.model import Rendering
@@ -40,7 +42,7 @@ def test_quantize_lines_a_file_up_with_its_copies(weights):
     assert "tiny.gguf" in ended.json["plausible"]
 
 
-def test_the_hosts_rendering_reaches_the_fingerprint(weights, tmp_path, monkeypatch):
+def test_the_hosts_rendering_reaches_the_fingerprint(weights, tmp_path, monkeypatch, small_search):
     monkeypatch.setattr("thatsmine.model.Model.can_quantize", False)  # which only saves time
     template = "{% for m in messages %}{{ m.content }}|{% endfor %}"
     (tmp_path / "template").write_text(template)
@@ -53,9 +55,11 @@ def test_the_hosts_rendering_reaches_the_fingerprint(weights, tmp_path, monkeypa
 
 
 def test_thinking_is_turned_off_where_the_probes_were_computed_so(tmp_path):
-    table = invented.table(1, "thinker")
+    table, pool = invented.audit_tables(1, "thinker")
     origin = msgspec.structs.replace(table.origin, rendering=Rendering(thinking=False))
-    file.save(Fingerprint.of("audit", [dataclasses.replace(table, origin=origin)]), tmp_path / "f")
+    file.save(
+        Fingerprint.of("audit", [dataclasses.replace(table, origin=origin), pool]), tmp_path / "f"
+    )
     with hosting(1) as host:
         command("audit", tmp_path / "f", "--base-url", host.url, "--max-draws", 4)
     assert [body["chat_template_kwargs"]["enable_thinking"] for body in host.bodies] == [False] * 4
@@ -80,6 +84,20 @@ def test_the_exit_status_of_identify(tmp_path, served, options, status):
     assert ended.status == status
 
 
+def test_related_exits_with_5(tmp_path):
+    hosts = {"ours": invented.host(1), "theirs": invented.host(2)}
+    mock = MockHost(
+        sample=lambda asked: (hosts[asked.backend].answer(asked.prompt, asked.n).texts, 1),
+        backends=dict.fromkeys(hosts, 0.5),
+    )
+    with in_thread(mock.running()) as url:
+        ended = command(
+            "audit", enrolled(tmp_path / "f"), "--base-url", url, "--out", tmp_path / "r"
+        )
+    assert ended.status == command("verify", tmp_path / "r").status == 5
+    assert ended.out.startswith("RELATED")
+
+
 def test_the_recorded_command_repeats_the_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = "--alpha", 0.01, "--api", "responses", "--model", "mock", "--measure-draws", 0
@@ -94,15 +112,16 @@ def test_the_recorded_command_repeats_the_run(tmp_path, monkeypatch):
 
 def test_a_dry_run_sends_nothing_and_foresees_the_real_one(tmp_path, monkeypatch):
     monkeypatch.setattr("thatsmine.running.dry_run.REHEARSALS", 3)
-    ours = invented.table(1, "ours", rivals={"theirs": 2}, copies=(0.1,))
-    tables = [ours, invented.table(2, "theirs", rivals={"ours": 1})]
-    file.save(Fingerprint.of("audit", tables), tmp_path / "f")
+    enrolled(tmp_path / "f", rivals={"theirs": 2})
     with hosting(1) as host:
         audit = "audit", tmp_path / "f", "--base-url", host.url, "--json"
         outlooks = command(*audit, "--dry-run", "--out", tmp_path / "r").json["outlooks"]
         assert not host.requests and not (tmp_path / "r").exists()
         real = command(*audit).json
-    assert [outlook["verdict"] for outlook in outlooks] == ["match", "match", "different"]
+    assert [(outlook["serves"], outlook["verdict"]) for outlook in outlooks] == [
+        *(("model-1", "match"), ("a 4-bit copy", "match")),
+        *(("another model", "different"), ("Rival theirs", "different")),
+    ]
     assert real["draws"] / 4 < outlooks[0]["draws"] < real["draws"] * 4
     assert outlooks[0]["input_tokens"] == outlooks[0]["draws"]  # these probes have one token
 
@@ -110,7 +129,7 @@ def test_a_dry_run_sends_nothing_and_foresees_the_real_one(tmp_path, monkeypatch
 def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path, monkeypatch):
     monkeypatch.setattr("thatsmine.running.dry_run.REHEARSALS", 3)
     names = {"one": 1, "twin": 1, "other": 2}
-    tables = [invented.table(model, name, copies=(), error=0.1) for name, model in names.items()]
+    tables = [invented.table(model, name) for name, model in names.items()]
     file.save(Fingerprint.of("identify", tables), tmp_path / "f")
     ended = command("identify", tmp_path / "f", "--dry-run")
     rows = {line.split()[0]: line for line in ended.out.splitlines() if line.strip()}
@@ -132,6 +151,10 @@ def test_a_dry_run_names_the_files_that_cannot_be_told_apart(tmp_path, monkeypat
         ("audit L", "give it to `identify`"),
         ("audit W --rival F", "weights are needed"),
         ("audit W --rival W", "is the audited model"),
+        ("audit W --control W", "is the audited model"),
+        ("audit W --control absent.gguf", "absent.gguf"),
+        ("audit F --control W", "leave out --control"),
+        ("enroll W W --control W -o new", "--control"),
         ("audit W --chat-template absent", "--chat-template"),
         ("audit W --api completions --system-prompt Hi", "need a chat"),
         ("identify F F", "Two of the files"),

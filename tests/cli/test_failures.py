@@ -127,7 +127,8 @@ def test_ctrl_c_stops_the_search(models):
             program, stderr=subprocess.PIPE, text=True, process_group=0
         ) as process:
             try:
-                assert "Searching" in process.stderr.readline()
+                assert "control" in process.stderr.readline()
+                assert "copy" in process.stderr.readline()
                 time.sleep(0.5)  # into the making of a copy, which has a process of its own
                 os.killpg(process.pid, signal.SIGINT)  # as a terminal does
                 assert (process.stderr.read(), process.wait()) == ("Interrupted.\n", 130)
@@ -135,7 +136,7 @@ def test_ctrl_c_stops_the_search(models):
                 process.kill()
 
 
-def test_being_terminated_deletes_the_scratch_copy(weights, tmp_path, monkeypatch):
+def test_being_terminated_deletes_the_scratch_copy(weights, tmp_path, monkeypatch, small_search):
     def terminated(source, kind, target, threads):
         target.touch()
         signal.raise_signal(signal.SIGTERM)

@@ -13,7 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import thatsmine
-from support.runs import QUICK, serving, tiny_model
+from support.runs import quick_audit, serving, tiny_model
 from thatsmine import cli
 
 ROOT = Path(__file__).parents[2]
@@ -90,16 +90,15 @@ def test_every_option_is_documented(name):
 def readers_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
     weights = tiny_model(folder / "model.gguf", 1, more_words=["The"])
-    thatsmine.enroll(weights, folder / "model.fingerprint", threads=1, **QUICK)
+    thatsmine.enroll(weights, folder / "model.fingerprint", threads=1, **quick_audit())
     with serving(weights) as url:
         yield folder, url
 
 
 @pytest.mark.parametrize("source", blocks("python"))
-def test_python_runs(source, readers_folder, monkeypatch):
+def test_python_runs(source, readers_folder, monkeypatch, small_search):
     folder, url = readers_folder
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("thatsmine.probes.search.STEPS", 1)  # which only saves time
     monkeypatch.setattr("thatsmine.model.model.usable_cores", lambda: 1)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     code = compile(source.replace(EXAMPLE_URL, url), "example", "exec", flags)

@@ -1,20 +1,24 @@
 import dataclasses
-import re
+import random
 from datetime import date
 from functools import partial
 
 import numpy as np
 import pytest
-from scipy.special import softmax
 
+import thatsmine
 from model.tiny import TEMPLATE, write_model
-from thatsmine import InputError, Model
+from support import invented
+from support.choosers import tiny_model
+from thatsmine import EndpointError, InputError, Model
 from thatsmine.cache import cache_folder
 from thatsmine.draws import PREFILL
 from thatsmine.enrolling.preparing import Preparation
 from thatsmine.enrolling.recipe import Recipe
 from thatsmine.model import Rendering
-from thatsmine.probes.variants import PERSONAS, effective
+from thatsmine.probes import effort
+from thatsmine.probes.pool import PROBES, ROUND, margins_of
+from thatsmine.probes.renderings import effective
 
 QUICK = Recipe(seconds=0.01)
 
@@ -22,37 +26,74 @@ QUICK = Recipe(seconds=0.01)
 @pytest.fixture
 def tiny(tmp_path, monkeypatch):
     monkeypatch.setenv("THATSMINE_CACHE", str(tmp_path / "cache"))
-    with Model(write_model(tmp_path / "tiny.gguf"), threads=1) as model:
+    with Model(tiny_model(tmp_path / "tiny.gguf", 1), threads=1) as model:
         yield model
 
 
+def beside(model, seed, name=None):
+    """What opens another tiny model. With the same seed it differs only in a spare token."""
+    path = tiny_model(model.path.with_name(name or f"{seed}.gguf"), seed, ["spare"])
+    return partial(Model, path, threads=1)
+
+
+def preparation(model, rivals=(), controls=None, **changes):
+    recipe = dataclasses.replace(QUICK, **changes)
+    return Preparation(model, recipe, controls or [beside(model, 99)], rivals)
+
+
 def prepared(model, **changes):
-    return Preparation(model, dataclasses.replace(QUICK, **changes)).tables()[0]
+    return preparation(model, **changes).fingerprint().tables[1]
 
 
-def test_searched_probes_lead_the_owner_further_from_the_request_than_random_ones(table):
-    gains = np.maximum(softmax(table.owner, axis=1) - softmax(table.plain, axis=1), 0)
-    lead = ((gains * ~table.echoes) ** 2).sum(axis=1)
-    best = table.best_of_each_family(lead, 24)
-    assert table.searched[best].mean() > 0.9
-    assert lead[table.searched].mean() > 3 * lead[~table.searched].mean()
-    assert len(set((gains * ~table.echoes)[best].argmax(axis=1))) >= 10
+def aims(pool):
+    return [choice.words[choice.aim] for choice in pool.choices.values() if not choice.twin]
 
 
-def test_probes_are_distinct_plain_text(table):
-    assert len(set(table.texts)) == len(table.texts)
-    assert all(re.fullmatch(r"\w[A-Za-z .,:;?!]*\S", text) for text in table.texts)
+def test_a_real_search_finds_probes_that_only_the_owner_hits_and_twins_as_strong(fingerprint):
+    pool = fingerprint.tables[1]
+    choices = list(pool.choices.values())
+    twins = np.array([choice.twin for choice in choices])
+    owner, _, control = margins_of(choices)
+    assert (owner[~twins] > 0).mean() > 0.7 and (control[~twins] > 0).mean() < 0.25
+    assert (control[twins] > 0).mean() > 0.8
+    assert abs(owner[twins].mean() - owner[~twins].mean()) < 0.75
+    assert pool.models[2].name.startswith("SmolLM-135M")  # the first default is the owner itself
+
+
+def test_aims_are_distinct_take_every_place_alike_and_escape_penalties(fingerprint, models):
+    pool = fingerprint.tables[1]
+    assert len(set(aims(pool))) == len(aims(pool)) == 16 * PROBES
+    rows = [pool.choices[row] for row in range(ROUND)]
+    assert sorted(row.aim for row in rows if not row.twin) == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert len({choice.prompt[0].partition("\n")[0] for choice in pool.choices.values()}) > 10
+    with Model(models.path("135m")) as model:
+        for row in rows:
+            (reply,) = model.vocabulary.ids_showing(row.words[row.aim])
+            assert reply not in model.prompt(row.prompt, "chat")
+
+
+@pytest.mark.parametrize(
+    ("reply", "place"),
+    [("bee", 1), (" Bees", 1), ('"Cow"', 2), ("do", 3), ("a", None), ("den", None), (None, None)],
+)
+def test_a_reply_is_read_by_its_first_word(reply, place):
+    assert invented.pool(1, "mine").choices[0].chosen(reply) == place
+
+
+def test_the_search_grows_with_the_time_and_the_machine():
+    assert effort.affordable(None, 10.0) == effort.USUAL
+    assert effort.affordable(0.01, 10.0) == effort.EFFORTS[0]
+    found = [effort.affordable(None, seconds).lists for seconds in (0.04, 0.02, 0.01, 0.001)]
+    assert found == sorted(set(found)) and found[-1] * 0.001 <= effort.USUAL_SECONDS
 
 
 def test_probes_are_cached_until_fresh_ones_are_asked_for(tiny):
     first = prepared(tiny)
     computed = tiny.tokens_computed
-    again = prepared(tiny)
-    assert tiny.tokens_computed - computed < computed / 100
-    for field in dataclasses.fields(first):
-        np.testing.assert_equal(getattr(again, field.name), getattr(first, field.name))
-    assert prepared(tiny, fresh=True).texts != first.texts
-    assert prepared(tiny, seed=1).texts == prepared(tiny, seed=1, fresh=True).texts
+    assert prepared(tiny) == first and tiny.tokens_computed == computed
+    assert prepared(tiny, fresh=True) != first
+    assert prepared(tiny, seed=1) == prepared(tiny, seed=1, fresh=True)
+    assert prepared(tiny, seed=1) != prepared(tiny, seed=1, controls=[beside(tiny, 98)])
     assert not list(cache_folder("temporary").iterdir())
 
 
@@ -60,47 +101,73 @@ def test_a_damaged_cache_is_rebuilt(tiny):
     first = prepared(tiny, seed=1)
     for path in cache_folder("probes").iterdir():
         path.write_bytes(path.read_bytes()[:20])
-    assert prepared(tiny, seed=1).texts == first.texts
+    assert prepared(tiny, seed=1) == first
 
 
-def test_the_owners_requests_start_families_and_raw_probes_end_alike(tiny):
-    table = prepared(tiny, requests=["Qué tal?"], api="completions")
-    assert len(set(table.families[["Qué tal?" in text for text in table.texts]])) == 1
-    assert all(text.endswith("\nA:") for text in table.texts)
+def test_further_probes_aim_at_other_words(tiny):
+    search = preparation(tiny, seed=1)
+    first = search.pool(random.Random(1))
+    assert not set(aims(search.more(aims(first)))) & set(aims(first))
 
 
-def test_a_rival_is_tabulated_by_the_text_of_each_token(tiny, models):
-    recipe, path = dataclasses.replace(QUICK, api="completions"), models.path("distilgpt2", "Q8_0")
-    table, its_own = Preparation(tiny, recipe, [partial(Model, path)]).tables()
-    assert its_own.origin.name == path.name and "1 tiny.gguf" in its_own.rivals
-    (logits,) = table.rivals.values()
-    a, ab = table.shown.index("a"), table.shown.index("ab")
-    with Model(path) as rival:
-        ids = [rival.vocabulary.ids_showing(text)[0] for text in ("a", "ab")]
-        direct = rival.logits(table.texts[:20], ids)
-    assert logits[:20, a] - logits[:20, ab] == pytest.approx(direct @ [1, -1], abs=0.5)
+def test_the_owners_requests_open_conversations_and_raw_probes_end_alike(tiny):
+    pool = prepared(tiny, requests=["Qué tal?"], api="completions")
+    for choice in pool.choices.values():
+        assert choice.prompt.startswith("Qué tal?\n\n") and choice.prompt.endswith("\nAnswer:")
+
+
+def test_twins_repeat_their_aim_less_for_a_model_that_heeds_repetition_too_much(tiny):
+    choices = list(prepared(tiny, seed=1).choices.values())
+    twins, owner = np.array([choice.twin for choice in choices]), margins_of(choices)[0]
+    assert any(len(choice.last_list.split()) < 10 for choice in choices if choice.twin)
+    assert owner[twins].mean() - owner[~twins].mean() < 1.5
+
+
+def test_probes_avoid_a_rivals_favourites(tiny):
+    fingerprint = preparation(tiny, [beside(tiny, 2)], seed=1).fingerprint()
+    assert fingerprint.names == ["tiny.gguf", "2.gguf"]
+    probes = [choice for choice in fingerprint.tables[1].choices.values() if not choice.twin]
+    assert (margins_of(probes)[3] > 0).mean() < 0.15
     with pytest.raises(InputError, match="is the audited model"):
-        Preparation(tiny, QUICK, [partial(Model, tiny.path)])
+        preparation(tiny, [partial(Model, tiny.path)])
 
 
-def test_a_table_is_widened_by_the_tokens_that_a_host_gave(tiny):
-    preparation = Preparation(tiny, QUICK)
-    (table,) = preparation.tables()
-    others = [
-        token for token, text in zip(table.token_ids, table.shown, strict=True) if text != "ab"
-    ]
-    narrow = dataclasses.replace(table, token_ids=tuple(others))
-    wide = preparation.widened(0, narrow, ["ab", "no such token"])
-    assert wide.token_ids[:-1] == narrow.token_ids and wide.shown[-1] == "ab"
-    assert preparation.widened(0, wide, ["no such token"]) is wide
+def test_a_relative_is_neither_a_control_nor_a_rival(tiny):
+    relative = beside(tiny, 1, "relative.gguf")
+    assert prepared(tiny, controls=[relative, beside(tiny, 99)]).models[2].name == "99.gguf"
+    with pytest.raises(InputError, match=r"relative\.gguf answered much as"):
+        prepared(tiny, controls=[relative])
+    with pytest.raises(InputError, match="answers as a copy"):
+        prepared(tiny, rivals=[relative])
 
 
-def test_a_dated_template_is_pinned_to_a_day_and_tried_on_another(tiny):
-    dated = "{{ strftime_now('%d %b') }} " + TEMPLATE
-    table = prepared(tiny, rendering=Rendering(template=dated))
-    assert table.origin.rendering.date == date.today().isoformat()
-    assert "another day" in table.copies
-    assert "another day" not in prepared(tiny).copies
+def test_a_control_that_cannot_be_fetched_is_named_with_the_way_out(tiny, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: 1 / 0)
+    with pytest.raises(EndpointError, match=r"Cannot download .* --control"):
+        thatsmine.enroll(tiny)
+
+
+def test_a_model_that_cannot_be_asked_is_refused_before_the_search(tiny, tmp_path):
+    forgetful = Rendering(template="{{ messages[-1].content }}[bot]")
+    with pytest.raises(InputError, match="turn by turn"):
+        preparation(tiny, rendering=forgetful)
+    with (
+        Model(write_model(tmp_path / "wordless.gguf")) as model,
+        pytest.raises(InputError) as error,
+    ):
+        preparation(model)
+    assert "too few whole words" in str(error.value)
+
+
+def test_a_logit_source_that_takes_only_single_messages_is_refused(tiny, monkeypatch):
+    monkeypatch.setattr(tiny, "prompt", lambda text, *_: tiny.tokenize(f"[user]{text}[bot]"))
+    with pytest.raises(InputError, match="must take tuples"):
+        preparation(tiny)
+
+
+def test_a_dated_template_is_pinned_to_a_day(tiny):
+    dated = Rendering(template="{{ strftime_now('%d %b') }} " + TEMPLATE)
+    assert prepared(tiny, rendering=dated).origin.rendering.date == date.today().isoformat()
 
 
 @pytest.mark.parametrize(
@@ -114,8 +181,3 @@ def test_a_dated_template_is_pinned_to_a_day_and_tried_on_another(tiny):
 def test_a_model_that_would_think_is_stopped(tiny, ending, thinking, prefill):
     found = effective(tiny, "chat", Rendering(template=TEMPLATE + ending))
     assert (found.thinking, found.prefill) == (thinking, prefill)
-
-
-def test_variants_are_known_by_their_length_and_personas_are_not(table):
-    assert table.variant_tokens == {"an extra BOS token": 1, "no system prompt": -21}
-    assert set(table.variants) - set(table.variant_tokens) == set(PERSONAS)

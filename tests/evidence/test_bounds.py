@@ -1,20 +1,12 @@
-"""Each step of the two arguments in docs/method.md, checked on its own."""
-
-import itertools
+"""Each step of the argument against a file in docs/identify.md, checked on its own."""
 
 import numpy as np
 import pytest
 
-from support.rehearsal import Host, like_llama_server, rehearse
-from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.planning import AuditPlanner
-from thatsmine.evidence.agreement import EARLY_PAIRS, LATE_MARGIN, Agreement
 from thatsmine.evidence.contrast import best_exponents
 from thatsmine.evidence.refutation import BOLDNESS, SHARES, Contrast
 from thatsmine.evidence.replies import Cells, Draws
-from thatsmine.evidence.witness import PANEL, Witness, build_witness, choose_witness
 from thatsmine.offsets import Offsets, distance, on_cycles, roughly_without_offsets
-from thatsmine.probes.rounding import measure_rounding
 
 
 def random_cells(rng):
@@ -77,65 +69,3 @@ def test_the_payoff_estimates_the_product_of_powers_and_never_overshoots(window,
     exact = SHARES @ np.append(product**BOLDNESS, 1)
     error = 4 * payoffs.std() / len(payoffs) ** 0.5
     assert share_of_mean * exact - error < payoffs.mean() < exact + error
-
-
-@pytest.mark.parametrize("served", [("135m", "F16"), ("360m",)])
-def test_the_score_for_a_match_is_unbiased_and_bounded(table, weights, served):
-    rng = np.random.default_rng(0)
-    host = Host(weights(*served), like_llama_server(top_k=5), rng)
-    ledger = AuditLedger([table], 1e-9)
-    for _ in range(3):
-        rehearse(ledger, AuditPlanner(ledger, rng).bet_on_match(), host)
-    witness = build_witness(table, choose_witness(ledger.tally.owner, with_variants=True))
-    place = {table.shown[column]: index for index, column in enumerate(witness.columns)}
-
-    for row, probe in enumerate(witness.probes):
-        tokens, shares = host.law(probe)
-        places = np.array([place.get(host.text(token), -1) for token in tokens])
-        column_of = np.append(-1, np.where(places >= 0, witness.columns[places], -1))
-        pairs = np.array(list(itertools.product(range(len(tokens)), repeat=2)))
-        draws = Draws(np.full(pairs.size, probe), pairs.ravel() + 1)
-        along, spread = witness.moments(witness.pairs(draws, column_of))
-
-        law = np.bincount(places + 1, shares, len(witness.columns) + 1)[1:]
-        apart = ((law - witness.expected[row]) ** 2).sum() + (shares[places < 0] ** 2).sum()
-        own = (witness.peculiar[row] ** 2).sum()
-        chances = shares[pairs].prod(axis=1)
-        assert chances @ along == pytest.approx(law @ witness.peculiar[row], abs=1e-6)
-        assert chances @ spread == pytest.approx((apart / witness.size + own * witness.size) / 2)
-        assert (along - 0.65 * spread).min() >= -witness.greatest_losses(0.65)[row] - 1e-12
-
-    # A host that ignores the prompt earns nothing, whichever tokens it favours.
-    assert np.abs(witness.peculiar.sum(axis=0)).max() < 1e-4
-    assert len(set(table.families[witness.probes])) == len(witness.probes) == PANEL
-
-
-@pytest.mark.parametrize(("pairs", "margin"), [(0, 0.65), (EARLY_PAIRS, LATE_MARGIN)])
-def test_a_host_at_the_margin_gains_nothing_from_unequal_chances(pairs, margin):
-    """The e-value's mean is exactly 1 where the bound is tight: p = m + s·(c·w + √(1 − c²)·v)."""
-    size = 0.2
-    scales = np.array([1.3, 0.4, 1.0, 0.7])[:, None]
-    scales /= np.sqrt((scales**2).mean())
-    peculiar, sideways = scales * [0.5, 0.5, -0.5, -0.5], scales * [0.5, -0.5, 0.5, -0.5]
-    witness = Witness(np.arange(4), np.arange(4), peculiar, np.full((4, 4), 0.25), size)
-    laws = 0.25 + size * (margin * peculiar + (1 - margin**2) ** 0.5 * sideways)
-    mean = 0.0
-    for row, first, second in itertools.product(range(4), repeat=3):
-        agreement, draws = (
-            Agreement(0.65),
-            Draws(np.array([row, row]), np.array([first, second]) + 1),
-        )
-        agreement.pairs = pairs
-        chance = agreement.chances(witness)[row] * laws[row, first] * laws[row, second]
-        agreement.settle(witness, draws, np.arange(-1, 4))
-        mean += chance * np.exp(agreement.log_evidence)
-    assert mean == pytest.approx(1, abs=1e-6)
-
-
-@pytest.mark.parametrize(("file_type", "factor"), [("Q8_0", 1), ("Q4_K_M", 1.5), ("IQ2_XS", 3)])
-def test_a_quantized_owner_gets_a_wider_tolerance(table, file_type, factor):
-    widened, plain = (
-        measure_rounding(table.owner, table.copies.values(), table.in_prompt, kind)
-        for kind in (file_type, "F16")
-    )
-    assert widened.error == pytest.approx(factor * plain.error)

@@ -4,7 +4,6 @@ import pytest
 from support import invented
 from thatsmine.draws import Answer
 from thatsmine.evidence import host_checks, pools
-from thatsmine.evidence.logprobs import probes_to_read, read_logprobs
 from thatsmine.evidence.replies import Replies
 
 TABLE = invented.table(0, "owner")
@@ -56,10 +55,3 @@ def test_a_change_of_temperature_is_drift():
 def test_a_rare_stray_token_leaves_a_greedy_host_constant(stray, constant):
     laws = [[1 - stray, stray, 0, 0, 0, 0]] * len(PROBES)
     assert host_checks.is_constant(drawn(np.random.default_rng(0), laws)) == constant
-
-
-def test_placeholder_logprobs_decide_nothing():
-    probes = probes_to_read(TABLE).tolist()
-    answers = [Answer(("w0",), logprobs=dict.fromkeys(invented.WORDS, 0.0)) for _ in probes]
-    fit = read_logprobs(TABLE, probes, answers, Replies(TABLE).column)
-    assert not fit.shares_quirks and not fit.is_unrelated

@@ -6,7 +6,7 @@ import pytest
 
 import thatsmine
 from support import invented
-from support.runs import QUICK, tiny_model
+from support.runs import quick_audit, tiny_model
 from thatsmine.cache import cache_folder, scratch_folder
 from thatsmine.enrolling import store
 from thatsmine.fingerprint import shelf
@@ -42,15 +42,15 @@ def test_only_probes_that_are_both_replaced_and_old_expire():
 
 def test_enrolled_probes_are_new_and_no_audit_of_the_model_spends_them(tmp_path):
     def probes_of_an_audit():
-        with thatsmine.start_audit(model, record=False, **QUICK) as session:
+        with thatsmine.start_audit(model, record=False, **quick_audit()) as session:
             return session._course.ledger.tables[0].texts
 
     with thatsmine.Model(tiny_model(tmp_path / "m.gguf", 1), threads=1) as model:
         model.can_quantize = False  # which only saves time
         cached = probes_of_an_audit()
-        assert set(thatsmine.enroll(model, **QUICK).tables[0].texts).isdisjoint(cached)
+        assert set(thatsmine.enroll(model, **quick_audit()).tables[0].texts).isdisjoint(cached)
         assert probes_of_an_audit() == cached
-        seeded = thatsmine.enroll(model, tmp_path / "f", seed=987654321, **QUICK)
+        seeded = thatsmine.enroll(model, tmp_path / "f", seed=987654321, **quick_audit())
     assert b"987654321" not in seeded.manifest
 
 

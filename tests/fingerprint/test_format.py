@@ -15,7 +15,6 @@ from support import invented
 from support.runs import enrolled, tiny_fingerprint
 from thatsmine import InputError
 from thatsmine.fingerprint import file
-from thatsmine.fingerprint.rows import put_together
 from thatsmine.fingerprint.sealing import Fingerprint, read_manifest
 from thatsmine.fingerprint.tree import Tree, root_above
 
@@ -33,26 +32,19 @@ def assert_same(one, other):
 
 
 def test_every_field_of_a_table_comes_back_exactly(tmp_path):
-    table = invented.table(1, "modèle", rivals={"rival": 2})
-    rng = np.random.default_rng(0)
-    table = dataclasses.replace(
-        table,
-        owner=table.owner - 1000,  # so that the other layers differ by more than 16 bits hold
-        variants={"no BOS": table.owner + 1000},
-        variant_plains={"no BOS": table.plain},
-        variant_tokens={"no BOS": -1},
-        in_prompt=rng.random(table.owner.shape) < 0.1,
-        searched=rng.random(len(table.texts)) < 0.5,
-        roughness=rng.random(len(table.texts), np.float32),
-    )
-    file.save(Fingerprint.of("audit", [table]), tmp_path / "f")
-    assert_same(file.load(tmp_path / "f").tables[0], table)
+    table, pool = invented.audit_tables(1, "modèle", rivals={"rival": 2})
+    in_prompt = np.random.default_rng(0).random(table.owner.shape) < 0.1
+    tables = dataclasses.replace(table, owner=table.owner - 1000, in_prompt=in_prompt), pool
+    file.save(Fingerprint.of("audit", tables), tmp_path / "f")
+    for loaded, saved in zip(file.load(tmp_path / "f").tables, tables, strict=True):
+        assert_same(loaded, saved)
 
 
-def test_a_real_table_loses_nothing_to_a_second_sealing(tmp_path_factory):
-    [table] = tiny_fingerprint(tmp_path_factory).tables
-    assert table.copies and table.variants and table.origin.shards
-    assert_same(Fingerprint.of("audit", [table]).tables[0], table)
+def test_real_tables_lose_nothing_to_a_second_sealing(tmp_path_factory):
+    tables = tiny_fingerprint(tmp_path_factory).tables
+    assert tables[0].origin.shards
+    for again, table in zip(Fingerprint.of("audit", tables).tables, tables, strict=True):
+        assert_same(again, table)
 
 
 def test_the_file_is_private_and_never_overwritten(path):
@@ -64,11 +56,12 @@ def test_the_file_is_private_and_never_overwritten(path):
 
 
 def test_nothing_public_can_confirm_a_guess_at_a_probe():
-    one, other = (Fingerprint.of("audit", [invented.table(1, "m")]) for _ in range(2))
-    salts = [row.salt for fingerprint in (one, other) for row in fingerprint.sealed[0].rows]
+    one, other = (Fingerprint.of("audit", invented.audit_tables(1, "m")) for _ in range(2))
+    salts = [row.salt for own in (one, other) for sealed in own.sealed for row in sealed.rows]
     assert len(set(salts)) == len(salts) and min(map(len, salts)) >= 16
     assert one.hash != other.hash
-    assert b"probe 1" not in one.manifest and "probe 1" not in repr(one)
+    for secret in ("probe 1", "list 1", "bee"):
+        assert secret.encode() not in one.manifest and secret not in repr(one)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 8, 11])
@@ -97,7 +90,7 @@ def test_the_hash_commits_to_each_part_of_a_row(path):
 
 def test_undisclosed_rows_are_blank(path):
     sealed = file.load(path).sealed[0]
-    part = put_together(sealed.header, {3: sealed.rows[3]})
+    part = sealed.header.table({3: sealed.rows[3]})
     assert [text for text in part.texts if text] == ["probe 3"]
     assert np.flatnonzero(part.owner.any(axis=1)).tolist() == [3]
     assert (part.owner[3] == sealed.table.owner[3]).all()
@@ -114,8 +107,8 @@ def test_any_damage_is_refused_in_one_line(path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    path.write_bytes(path.read_bytes().replace(b"fingerprint 1\n", b"fingerprint 2\n", 1))
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    path.write_bytes(path.read_bytes().replace(b"fingerprint 2\n", b"fingerprint 3\n", 1))
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
         file.load(path)
 
 
@@ -129,7 +122,7 @@ def test_an_oversized_file_is_refused_unread(path):
 def resealed(path, rows, **changes):
     manifest = read_manifest(file.load(path).manifest)
     header = replace(manifest.tables[0], root=Tree([row.leaf for row in rows]).root, **changes)
-    return Fingerprint(msgspec.json.encode(replace(manifest, tables=[header])), [rows])
+    return Fingerprint(msgspec.json.encode(replace(manifest, tables=[header], pools=[])), [rows])
 
 
 def test_a_row_that_unpacks_to_more_than_its_header_says_is_refused(path, tmp_path):
@@ -141,13 +134,13 @@ def test_a_row_that_unpacks_to_more_than_its_header_says_is_refused(path, tmp_pa
 
 
 def test_a_header_cannot_claim_gigabytes(path):
-    wide = {"shown": ("",) * 400, "token_ids": (0,) * 400, "probes": 2**16}
+    wide = {"shown": ("",) * 2000, "token_ids": (0,) * 2000, "probes": 2**16}
     with pytest.raises(ValueError, match="claim over"):
         resealed(path, file.load(path).sealed[0].rows, **wide)
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.fingerprint")), ids=lambda p: p.name)
 def test_the_sample_of_each_format_opens(sample):
-    [table] = file.load(sample).tables
+    table = file.load(sample).tables[0]
     assert table.texts[7] == "probe 7"
     np.testing.assert_equal(table.owner, invented.logits(1))

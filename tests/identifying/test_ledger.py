@@ -28,7 +28,7 @@ NOISE = 0.1
 
 
 def file(name, model=0, error=0.0, words=invented.WORDS):
-    table = invented.table(model, name, copies=(), error=NOISE, words=words)
+    table = invented.table(model, name, error=NOISE, words=words)
     return replace(table, owner=invented.logits(model, error))
 
 

@@ -12,7 +12,7 @@ from thatsmine.identifying.outcome import Ending
 
 ERRORS = {"exact": 0.0, "fine": 0.4, "coarse": 0.8}
 LINEUP = [
-    replace(invented.table(0, name, copies=(), error=0.1), owner=invented.logits(0, error))
+    replace(invented.table(0, name), owner=invented.logits(0, error))
     for name, error in ERRORS.items()
 ]
 

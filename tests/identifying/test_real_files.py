@@ -5,8 +5,8 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from support import models
-from support.rehearsal import SETTINGS, Host, like_llama_server, weights_on
+from support import models, pools
+from support.rehearsal import SETTINGS, Host, like_llama_server
 from support.runs import command
 from thatsmine.enrolling.lineup import LEAST_NOISE, prepare_lineup
 from thatsmine.enrolling.recipe import Recipe
@@ -32,8 +32,7 @@ def lineup(files):
 def kept(lineup, identify):
     @cache
     def weights(*file):
-        with Model(models.path("135m")) as owner:
-            return weights_on(lineup.tables[:1], owner, *file)
+        return pools.compacted(pools.weights_on(lineup.tables[0].texts, models.path(*file)))
 
     def run(file, listed=KINDS, settings=lambda rng: like_llama_server(), seed=0):
         rng = np.random.default_rng(seed)

@@ -21,8 +21,7 @@ def example(monkeypatch, capsys):
     return run
 
 
-def test_an_owners_claim(example, tmp_path, monkeypatch):
-    monkeypatch.setattr("thatsmine.probes.search.STEPS", 1)  # which only saves time
+def test_an_owners_claim(example, tmp_path, small_search):
     weights = tiny_model(tmp_path / "tiny.gguf", 1)
     with serving(weights) as url:
         printed = example("owners_claim.py", weights, url, tmp_path / "claim")

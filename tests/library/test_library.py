@@ -18,7 +18,6 @@ from support import invented
 from support.runs import answers, enrolled, hosting, lined_up
 from thatsmine import Answer, InputError
 from thatsmine.connection import Connection
-from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.library import keywords
 from thatsmine.model import Loader
 from thatsmine.options import Options
@@ -50,13 +49,17 @@ def test_a_session_takes_draws_from_any_transport(fingerprint, model, verdict):
 
 def test_a_session_resumes_and_keeps_to_its_cap(fingerprint, tmp_path):
     host = invented.host(2)
-    with thatsmine.start_audit(fingerprint, out=tmp_path / "r", max_draws=101) as session:
+    with thatsmine.start_audit(fingerprint, out=tmp_path / "r", max_draws=29) as session:
         waiting = played(session, host, rounds=2).next_round()
     with thatsmine.start_audit(fingerprint, resume=tmp_path / "r") as session:
         assert session.next_round() == waiting
         result = played(session, host).result()
-    assert (result.verdict, result.draws, host.draws) == ("inconclusive", 101, 101)
+    assert (result.verdict, result.draws, host.draws) == ("inconclusive", 29, 29)
     assert "--max-draws" in result.next_step
+    assert thatsmine.verify(tmp_path / "r") == result
+    with thatsmine.start_audit(fingerprint, resume=tmp_path / "r", max_draws=1000) as session:
+        result = played(session, host).result()
+    assert (result.verdict, result.draws) == ("different", host.draws)
     assert thatsmine.verify(tmp_path / "r") == result
 
 
@@ -73,7 +76,7 @@ def test_an_early_result_is_inconclusive(fingerprint, tmp_path):
 
 @pytest.mark.parametrize(
     "answer",
-    [Answer(("w1",) * 99), Answer("w1"), Answer((1, 2)), Answer(("w1", "w2"), backends=("a",))],
+    [Answer(("w1",) * 99), Answer("w1"), Answer((1,)), Answer(("w1",), backends=("a", "b"))],
 )
 def test_bad_answers_are_refused_and_leave_the_round_open(fingerprint, answer):
     with thatsmine.start_audit(fingerprint) as session:
@@ -146,14 +149,14 @@ def test_a_second_use_of_the_same_probes_is_pointed_out(fingerprint):
         assert any("earlier run" in (progress.notice or "") for progress in seen) == is_second
 
 
-@pytest.mark.parametrize(("error", "is_wide"), [(0.6, False), (1.4, True)])
-def test_a_tolerance_that_takes_in_other_models_is_pointed_out(error, is_wide):
-    sealed, seen = Fingerprint.of("audit", [invented.table(1, "owner", error=error)]), []
-    with thatsmine.start_audit(sealed, max_draws=300, watcher=seen.append) as session:
-        assert any("--rival" in (progress.notice or "") for progress in seen) == is_wide
-        result = played(session, invented.host(2)).result()
-    assert result.verdict == "inconclusive"
-    assert ("out of reach" in result.reason) == ("--rival" in result.next_step) == is_wide
+def test_a_transport_that_reads_only_the_prompt_fails_on_a_conversation(fingerprint):
+    with thatsmine.start_audit(fingerprint) as session:
+        ask = session.next_round()[0]
+    assert [message["role"] for message in ask.messages] == ["user", "assistant", "user"]
+    with pytest.raises(InputError, match=r"ask\.messages.*CHANGELOG"):
+        _ = ask.prompt
+    single = thatsmine.Ask(prompt="Hi.", count=2, system="Be kind.")
+    assert (single.prompt, [m["content"] for m in single.messages]) == ("Hi.", ["Be kind.", "Hi."])
 
 
 def test_keywords_are_recorded_as_their_own_types(fingerprint, tmp_path):

@@ -38,7 +38,7 @@ def cut(folder, size):
     return left[: left.rfind(b"\n") + 1]
 
 
-@pytest.mark.parametrize("share", [0.02, 0.11, 0.37, 0.6, 0.85, 0.999])
+@pytest.mark.parametrize("share", [0.04, 0.11, 0.37, 0.6, 0.85, 0.999])
 def test_a_record_cut_anywhere_goes_on_from_there(audited, folder, share):
     host = audited[1]
     kept = cut(folder, int(share * (folder / "record.jsonl").stat().st_size))
@@ -59,6 +59,20 @@ def test_a_finished_record_is_only_reported_again(audited, folder):
     assert command("audit", "--resume", folder, "--json").json["draws"] == result.draws
     assert (len(host.requests), (folder / "record.jsonl").read_bytes()) == (sent, whole)
     assert (folder / "report.html").exists() and thatsmine.verify(folder)
+
+
+def test_an_audit_that_ran_out_goes_on_from_its_draws_under_a_higher_limit(tmp_path):
+    folder, first = tmp_path / "r", ("--out", tmp_path / "r", "--max-draws", 17, "--json")
+    with hosting(2) as host:
+        ended = command("audit", enrolled(tmp_path / "f"), "--base-url", host.url, *first)
+        assert ended.status == 3 and "--resume and a higher --max-draws" in ended.json["next_step"]
+        assert command("audit", "--resume", folder, "--json").json == ended.json
+        assert command("verify", folder).status == 3
+        for limit, status in (30, 3), (1000, 1):
+            ended = command("audit", "--resume", folder, "--max-draws", limit, "--json")
+            assert (ended.status, ended.json["draws"]) == (status, host.served)
+            assert command("verify", folder, "--json").json == ended.json
+    assert len({str(body["messages"]) for body in host.bodies}) == host.served
 
 
 def test_an_identification_resumes_with_what_it_expected(tmp_path):
@@ -151,7 +165,7 @@ def test_enroll_delete_the_weights_audit_get_killed_resume_and_verify(tmp_path, 
         return path.read_bytes().count(b'"exchange":') if path.exists() else 0
 
     with serving(tiny_model(tmp_path / "the host's.gguf", 1)) as url:
-        long = "--alpha", "1e-12", "--measure-draws", "400"  # so that it outlasts the kills
+        long = "--alpha", "0.01", "--measure-draws", "400"  # so that it outlasts the kills
         arguments, kept = [tmp_path / "f", "--base-url", url, "--out", folder, *long], b""
         for stop, status in (
             (signal.SIGKILL, -9),

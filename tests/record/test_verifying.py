@@ -1,9 +1,7 @@
 """A record gives its result again, and an altered one is refused at the place."""
 
-import base64
 import hashlib
 import json
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -13,8 +11,6 @@ from support import invented
 from support.runs import answers, command, enrolled, entries, hosting, lined_up
 from thatsmine import RecordError
 from thatsmine.fingerprint.sealing import Fingerprint
-
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def rewrite(folder, lines):
@@ -47,16 +43,18 @@ def test_verify_prints_what_the_audit_did_and_sends_nothing(audited):
 def test_a_record_discloses_each_probe_before_it_is_sent_and_no_other(tmp_path):
     with hosting(1) as host:
         result = thatsmine.audit(enrolled(tmp_path / "f"), host.url, out=tmp_path / "r")
-    disclosed, used = set(), set()
+    disclosed, used = {}, set()
     for kind, entry in entries(tmp_path / "r"):
         if kind == "row":
-            disclosed.add(entry["row"]["text"])
+            row = entry["row"]
+            disclosed[entry["table"], entry["probe"]] = (
+                row.get("text") or row["choice"]["prompt"][-1]
+            )
         elif kind == "step":
-            panel = entry.get("witness", {}).get("panel", [])
-            used |= {f"probe {probe}" for probe in entry["probes"] + panel}
-            assert disclosed == used
-    assert {body["messages"][0]["content"] for body in host.bodies} <= disclosed
-    assert len(disclosed) < invented.PROBES
+            used |= {(entry["table"], probe) for probe in entry["probes"]}
+            assert disclosed.keys() == used
+    assert {body["messages"][-1]["content"] for body in host.bodies} == set(disclosed.values())
+    assert len(disclosed) < invented.CHOICES
     assert (result.draws, result.requests) == (host.served, len(host.bodies))
     assert thatsmine.verify(tmp_path / "r") == result
 
@@ -77,8 +75,7 @@ def test_logprobs_take_ten_requests_at_most_and_verify(tmp_path):
 
 
 def test_records_with_rivals_and_of_line_ups_verify(tmp_path):
-    ours = invented.table(1, "ours", rivals={"theirs": 2})
-    with_rival = Fingerprint.of("audit", [ours, invented.table(2, "theirs", rivals={"ours": 1})])
+    with_rival = Fingerprint.of("audit", invented.audit_tables(1, "ours", rivals={"theirs": 2}))
     with hosting(2) as host:
         results = (
             thatsmine.audit(with_rival, host.url),
@@ -94,7 +91,7 @@ def test_records_with_rivals_and_of_line_ups_verify(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda lines: [*lines[:49], lines[49].replace(b"w", b"v"), *lines[50:]],
+        lambda lines: [*lines[:49], lines[49].replace(b"o", b"u"), *lines[50:]],
         lambda lines: [*lines[:49], lines[50], lines[49], *lines[51:]],
         lambda lines: lines[:49] + lines[50:],
         lambda lines: lines[:49] + lines[48:],
@@ -138,34 +135,33 @@ def test_the_copy_of_the_result_may_not_differ(folder):
     assert command("verify", folder).refuses("result.json")
 
 
-def sharpen(step):
-    step["contrast"]["exponents"] = [-r for r in step["contrast"]["exponents"]]
-
-
-def swell(row):
-    row["row"]["cells"] = base64.b64encode(b"\0" + base64.b64decode(row["row"]["cells"])).decode()
+def aim_elsewhere(row):
+    row["row"]["choice"]["aim"] ^= 1
 
 
 FORGERIES = {
     "a text": ("exchange", None, lambda e: e.update(texts=["w99"]), "texts are not"),
+    "a name": ("exchange", None, lambda e: e.update(model="another"), "model is not"),
     "an ask": ("exchange", None, lambda e: e.update(ask=-1), "no step"),
-    "a probe": ("row", None, lambda e: e["row"].update(text="another"), "commits to"),
-    "logits": ("row", None, swell, "commits to"),
-    "a table": ("row", None, lambda e: e.update(table=1), "no table 1"),
-    "an index": ("step", "scout", lambda e: e["probes"].__setitem__(0, -1), "not been disclosed"),
-    "a far index": ("step", "scout", lambda e: e["probes"].__setitem__(0, 10**6), "no sense"),
-    "a count": ("step", "scout", lambda e: e["counts"].__setitem__(0, 10**12), "out of range"),
-    "a kind": ("step", "scout", lambda e: e.update(step="guess"), "no sense"),
-    "a bet": ("step", "refute", sharpen, "a copy could win"),
-    "a window": ("step", "refute", lambda e: e.update(window=1000.0), "Poisson"),
-    "a recheck": ("step", "scout", lambda e: e.update(step="recheck"), "does not recheck"),
-    "a reading": ("step", "scout", lambda e: e.update(step="read"), "turns to logprobs"),
-    "a witness": ("step", "match", lambda e: e["witness"].update(bias=[]), "no decoding"),
+    "a probe": ("row", None, lambda e: e["row"]["choice"].update(prompt="another"), "commits to"),
+    "an aim": ("row", None, aim_elsewhere, "commits to"),
+    "a row": ("row", None, lambda e: e["row"].update(text="more"), "cannot be read"),
+    "a table": ("row", None, lambda e: e.update(table=2), "no table 2"),
+    "an index": ("step", "choose", lambda e: e["probes"].__setitem__(0, -1), "not been disclosed"),
+    "a count": ("step", "choose", lambda e: e["counts"].__setitem__(0, 10**12), "out of range"),
+    "a repeat": ("step", "choose", lambda e: e["counts"].__setitem__(0, 2), "were due"),
+    "a kind": ("step", "choose", lambda e: e.update(step="guess"), "no sense"),
+    "a reading": ("step", "choose", lambda e: e.update(step="read"), "as logprobs need"),
     "a verdict": ("closing", None, lambda e: e["result"].update(verdict="match"), "`verdict`"),
     "a model": ("closing", None, lambda e: e["result"].update(model="mine"), "`model`"),
     "a cost": ("closing", None, lambda e: e["host"].update(draws=1), "count of draws"),
     "evidence": ("closing", None, lambda e: e["log_evidence"].update(different=1e6), "evidence"),
-    "a figure": ("closing", None, lambda e: e["result"].update(tolerance=9.0), "result does not"),
+    "a figure": (
+        "closing",
+        None,
+        lambda e: e["result"]["kept"].update(high=9.0),
+        "result does not",
+    ),
     "an alpha": ("plan", None, lambda e: e.update(alpha=2), "cannot be read"),
 }
 
@@ -202,21 +198,24 @@ def test_only_a_published_hash_exposes_a_record_that_was_rewritten_whole(audited
     receipt, lines = audited[0].record, entries(folder)
     rewrite(folder, lines)
     assert thatsmine.verify(folder, hashes=[receipt.hash, *receipt.fingerprints])
-    lines[0][1]["manifests"][0]["tables"][0]["origin"]["file_type"] = "Q2_K"
+    lines[0][1]["manifests"][0]["tables"][0]["origin"]["file_type"] = "Q8_0"
     rewrite(folder, lines)
     assert "could have been rewritten" in command("verify", folder).err
     for published in (receipt.hash, *receipt.fingerprints):
         assert command("verify", folder, "--hash", published).refuses("is the hash neither")
 
 
+@pytest.mark.parametrize(("rules", "words"), [("choices 2", "upgrade"), ("quirks 1", "no sense")])
+def test_a_record_cannot_escape_its_rules_by_naming_others(folder, rules, words):
+    lines = entries(folder)
+    lines[0][1]["rules"] = rules
+    rewrite(folder, lines)
+    assert command("verify", folder).refuses(words)
+
+
 def test_a_newer_format_and_other_folders_are_refused(folder, tmp_path):
-    rewrite(folder, [("plan", {"version": 2})])
+    rewrite(folder, [("plan", {"version": 3})])
     assert command("verify", folder).refuses("upgrade")
     assert command("verify", tmp_path / "absent").refuses("record's folder")
     (folder / "record.jsonl").write_bytes(b"")
     assert command("verify", folder).refuses("nothing was recorded")
-
-
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("record-*")), ids=lambda p: p.name)
-def test_the_sample_of_each_format_verifies(sample):
-    assert thatsmine.verify(sample).verdict == "match"

@@ -4,12 +4,14 @@ import dataclasses
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import thatsmine
 from model.tiny import TEMPLATE
-from support.runs import QUICK, command, entries, serving, tiny_fingerprint, tiny_model
+from support.runs import QUICK, command, entries, quick_audit, serving, tiny_fingerprint, tiny_model
 from support.servers import llama_server
 from thatsmine import RecordError
+from thatsmine.fingerprint import file
 from thatsmine.fingerprint.sealing import Fingerprint
 
 
@@ -35,67 +37,86 @@ def test_the_weights_bear_out_an_honest_record(weights, url, tmp_path, tmp_path_
     thatsmine.audit(tiny_fingerprint(tmp_path_factory), url, out=tmp_path)
     ended = command("verify", tmp_path, "--weights", weights, "--threads", 1)
     assert ended.status == 0
-    assert "Q2_K copy" in ended.err and "are those of the weights" in ended.err
+    assert "are those of the weights" in ended.err
     other = tiny_model(tmp_path / "other.gguf", 2)
     assert command("verify", tmp_path, "--weights", other).refuses("does not name")
+
+
+def with_choices(pool, forge):
+    return dataclasses.replace(pool, choices={row: forge(c) for row, c in pool.choices.items()})
+
+
+def reversed_odds(choice):
+    return replace(choice, logprobs=tuple(own[::-1] for own in choice.logprobs))
+
+
+def assert_exposed(tables, model, url, words):
+    folder = thatsmine.audit(Fingerprint.of("audit", tables), url).record.folder
+    assert thatsmine.verify(folder)
+    with pytest.raises(RecordError, match=f"line 1: .*{words}"):
+        thatsmine.verify(folder, weights=[model])
 
 
 @pytest.mark.parametrize(
     ("field", "forged", "words"),
     [
         ("owner", lambda logits: np.roll(logits, 1, axis=0), "is off by"),
-        ("variants", lambda layers: {name: z * 2 for name, z in layers.items()}, "is off by"),
         ("shown", lambda texts: texts[::-1], "other tokens"),
         ("prompt_tokens", lambda counts: counts + 1, "counts its prompts"),
         ("in_prompt", np.zeros_like, "hides"),
     ],
 )
-def test_the_weights_expose_a_false_fingerprint(model, url, tmp_path_factory, field, forged, words):
-    [table] = tiny_fingerprint(tmp_path_factory).tables
+def test_the_weights_expose_false_logits(model, url, tmp_path_factory, field, forged, words):
+    table, pool = tiny_fingerprint(tmp_path_factory).tables
     false = dataclasses.replace(table, **{field: forged(getattr(table, field))})
-    folder = thatsmine.audit(Fingerprint.of("audit", [false]), url, max_draws=16).record.folder
-    assert thatsmine.verify(folder)
-    with pytest.raises(RecordError, match=f"line 1: .*{words}"):
-        thatsmine.verify(folder, weights=[model])
+    assert_exposed([false, pool], model, url, words)
+
+
+@pytest.mark.parametrize(
+    ("forge", "words"),
+    [(reversed_odds, "is off by"), (lambda c: replace(c, prompt_tokens=1), "counts its prompts")],
+)
+def test_the_weights_expose_false_probes(model, url, tmp_path_factory, forge, words):
+    table, pool = tiny_fingerprint(tmp_path_factory).tables
+    assert_exposed([table, with_choices(pool, forge)], model, url, words)
 
 
 def test_the_weights_bear_out_a_server_that_gave_few_logits(model, url):
     with llama_server(model.path) as own:
-        fingerprint = thatsmine.enroll(model.path, logits_url=own, logits_top=20, **QUICK)
-    result = thatsmine.audit(fingerprint, url, max_draws=64)
+        fingerprint = thatsmine.enroll(model.path, logits_url=own, logits_top=20, **quick_audit())
+    result = thatsmine.audit(fingerprint, url)
     assert thatsmine.verify(result.record.folder, weights=[model]) == result
-
-    [table] = fingerprint.tables
-    false = dataclasses.replace(table, owner=np.roll(table.owner, 1, axis=0))
-    folder = thatsmine.audit(Fingerprint.of("audit", [false]), url, max_draws=64).record.folder
-    with pytest.raises(RecordError, match="is off by"):
-        thatsmine.verify(folder, weights=[model])
+    table, pool = fingerprint.tables
+    assert_exposed([table, with_choices(pool, reversed_odds)], model, url, "is off by")
 
 
-def test_a_widened_table_is_recorded_resumed_and_outside_the_hash(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("thatsmine.probes.tabulating.COLUMNS", 3)
-    path, options = tmp_path / "record.jsonl", {"seed": 2, **QUICK}  # a search of its own
-    banned = dict.fromkeys(thatsmine.enroll(model, **options).tables[0].token_ids, -np.inf)
-    with serving(model.path, logit_bias=banned) as url:
-        result = thatsmine.audit(model, url, out=tmp_path, max_draws=200, **options)
-        place = [kind for kind, _ in entries(tmp_path)].index("table")
-        assert thatsmine.verify(tmp_path, weights=[model]) == result
-        with pytest.raises(RecordError, match=f"line {place + 1}: .*does not cover"):
-            thatsmine.verify(tmp_path, hashes=result.record.fingerprints)
+def test_further_probes_are_recorded_resumed_and_outside_the_hash(model, url, tmp_path):
+    path, options = tmp_path / "record.jsonl", {"alpha": 1e-12, "measure_draws": 0}
+    enrolled = thatsmine.enroll(model, **quick_audit())
+    file.save(enrolled, tmp_path / "f")
+    short = thatsmine.audit(tmp_path / "f", url, out=tmp_path, **options)
+    assert short.reason.startswith("The probes ran out")
 
-        lines = path.read_bytes().splitlines(keepends=True)
-        for kept in (place + 2, place - 1):
-            path.write_bytes(b"".join(lines[:kept]))
-            resumed = thatsmine.audit(model, url, resume=tmp_path, **options)
-            assert "table" in dict(entries(tmp_path))
-            assert thatsmine.verify(tmp_path) == resumed
+    result = thatsmine.audit(model, url, resume=tmp_path, **quick_audit())
+    assert result.verdict == "match" and result.draws > short.draws
+    place = [kind for kind, _ in entries(tmp_path)].index("table")
+    assert thatsmine.verify(tmp_path, weights=[model]) == result
+    with pytest.raises(RecordError, match=f"line {place + 1}: .*does not cover"):
+        thatsmine.verify(tmp_path, hashes=[enrolled.hash])
+
+    lines = path.read_bytes().splitlines(keepends=True)
+    for kept in (place + 2, place):
+        path.write_bytes(b"".join(lines[:kept]))
+        resumed = thatsmine.audit(model, url, resume=tmp_path, **quick_audit())
+        assert "table" in dict(entries(tmp_path))
+        assert thatsmine.verify(tmp_path) == resumed
 
 
 def test_a_recheck_is_served_recorded_and_resumed(tmp_path):
     def instructed(name, seed, system):
         default = f"{{% if messages[0].role != 'system' %}}[system]{system}{{% endif %}}"
         template = TEMPLATE.replace("{% for", default + "{% for")
-        return tiny_model(tmp_path / name, seed, template=template)
+        return tiny_model(tmp_path / name, seed, template=template, window=4096)
 
     files = [instructed(f"{seed}.gguf", seed, "Be kind.") for seed in (1, 2)]
     lineup, out = thatsmine.enroll(files, threads=1, seed=1, **QUICK), tmp_path / "record"

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from support import invented
+from thatsmine.auditing import planning
 from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.auditing.summary import summarize
-from thatsmine.fingerprint.rows import put_together, taken_apart
+from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.identifying.ledger import LineupLedger
 from thatsmine.identifying.planning import plan
 from thatsmine.identifying.summary import summarize as summarize_lineup
@@ -30,7 +30,7 @@ class Run:
         for step in planner:
             asks = self.ledger.asks(step)
             self.settle(
-                step, [host.answer(a.prompt, min(a.count, max_draws - host.draws)) for a in asks]
+                step, [host.answer(a.content, min(a.count, max_draws - host.draws)) for a in asks]
             )
         return self
 
@@ -44,8 +44,8 @@ class Run:
         """As `verify` rebuilds it: rows that no step read are blank."""
         read = {place for step, _ in self.settled for place in self.ledger.rows_read(step)}
         tables = [
-            put_together(header, {probe: rows[probe] for own, probe in read if own == number})
-            for number, (header, rows) in enumerate(map(taken_apart, self.ledger.tables))
+            sealed.header.table({row: sealed.rows[row] for own, row in read if own == number})
+            for number, sealed in enumerate(Fingerprint.of("audit", self.ledger.tables).sealed)
         ]
         again = Run(type(self.ledger)(tables, ALPHA), self.facts)
         for step, answers in self.settled:
@@ -64,13 +64,12 @@ class Run:
 
 
 def audited(host, tables=None, max_draws=20_000):
-    ledger = AuditLedger(tables or [invented.table(0, "mine.gguf")], ALPHA)
-    planner = AuditPlanner(ledger, np.random.default_rng(4))
-    run = Run(ledger).follow(planner.decide(), host, max_draws)
-    return run.follow(planner.measure(96), host, max_draws)
+    ledger = AuditLedger(tables or invented.audit_tables(0, "mine.gguf"), ALPHA)
+    run = Run(ledger).follow(planning.decide(ledger), host, max_draws)
+    return run.follow(planning.measure(ledger, 96), host, max_draws)
 
 
 def identified(host, names=("a.gguf", "b.gguf", "c.gguf"), max_draws=20_000):
-    tables = [invented.table(model, name, copies=(), error=0.1) for model, name in enumerate(names)]
+    tables = [invented.table(model, name) for model, name in enumerate(names)]
     ledger = LineupLedger(tables, ALPHA)
     return Run(ledger).follow(plan(ledger, np.random.default_rng(4)), host, max_draws)

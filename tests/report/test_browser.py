@@ -22,7 +22,10 @@ CUT_OFF = "[...document.querySelectorAll('dd, h1, h3')].some(e => e.scrollWidth 
 
 def hostile_pages(folder):
     facts = {"base_url": HOSTILE, "served_name": HOSTILE, "findings": (HOSTILE,)}
-    audit = audited(invented.host(0), [invented.table(0, HOSTILE, rivals={HOSTILE + "2": 1})])
+    audit = audited(
+        invented.host(0, listed=[word + HOSTILE for word in invented.LISTED]),
+        invented.audit_tables(0, HOSTILE, rivals={HOSTILE + "2": 1}),
+    )
     audit.facts = facts
     biased = msgspec.structs.replace(audit.result, biases={HOSTILE: Interval(2, 1, 3)})
     yield audit.page(folder, biased, command=HOSTILE, started=HOSTILE)

@@ -7,8 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from report.runs import audited
-from support import invented
 from thatsmine.report.axes import factor_axis, factor_text, linear_axis
 from thatsmine.report.evidence import evidence_chart
 from thatsmine.report.figures import figures_of
@@ -22,19 +20,6 @@ def correlation(chart):
     return np.corrcoef(np.array(chart.dots)[:, :2].T)[0, 1]
 
 
-def test_a_copys_pooled_points_lie_on_its_line_and_off_the_other(match):
-    (chart,) = figures(match).pooled
-    predicted, observed, margin = np.array(chart.dots).T
-    assert np.mean(((observed - predicted) / margin) ** 2) < 1 < np.mean((observed / margin) ** 2)
-
-
-@pytest.mark.parametrize("max_draws", [500, 20_000])
-def test_a_stranger_is_shown_token_by_token_and_never_pooled(max_draws):
-    shown = figures(audited(invented.host(1), max_draws=max_draws))
-    assert not shown.pooled
-    assert abs(correlation(*shown.by_token)) < 0.5
-
-
 def test_only_the_served_file_has_its_points_on_a_line(identification):
     found = {chart.name: correlation(chart) for chart in figures(identification).by_token}
     assert found.pop("b.gguf") > 0.6
@@ -42,12 +27,12 @@ def test_only_the_served_file_has_its_points_on_a_line(identification):
     assert max(found.values()) < 0.4
 
 
-def test_the_scale_puts_copies_within_the_tolerance_and_a_stranger_beyond(different):
-    scale = figures(different).scale
-    assert scale.host == different.result.distance
-    assert list(scale.copies) == ["Q0.1", "Q0.25"]
-    assert 0 < scale.copies["Q0.1"] < scale.copies["Q0.25"] < scale.tolerance < scale.host.low
-    assert scale.host.high <= scale.furthest + 1e-6 < scale.x.high
+def test_the_scale_puts_a_copy_and_a_stranger_beside_their_kind(match, different):
+    ours, theirs = figures(match).scale, figures(different).scale
+    assert ours.hosts["The endpoint"].low > ours.others_keep
+    assert theirs.hosts["The endpoint"].high < theirs.copies_keep
+    assert theirs.references["This model"] == pytest.approx(1)
+    assert theirs.references["Control small"] < theirs.others_keep
 
 
 def test_evidence_moves_only_where_a_round_ends():

@@ -4,21 +4,16 @@ import html
 import re
 
 import msgspec
-import numpy as np
 import pytest
-from scipy.special import log_softmax
 
 from report.runs import ALPHA, Run, audited, identified
-from support import invented
+from support import invented, pools
 from thatsmine.auditing.ledger import AuditLedger
+from thatsmine.auditing.logprobs import Reading
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.auditing.result import AuditResult
 from thatsmine.cli.display import print_result
-from thatsmine.draws import Answer
-from thatsmine.evidence.logprobs import LogprobFit
 from thatsmine.interval import Interval
-from thatsmine.report.figures import figures_of
 from thatsmine.report.page import write_report
 from thatsmine.verdict.receipt import Receipt
 
@@ -35,7 +30,7 @@ def words_of(path):
 
 
 def unstarted():
-    return Run(AuditLedger([invented.table(0, "mine.gguf")], ALPHA))
+    return Run(AuditLedger(invented.audit_tables(0, "mine.gguf"), ALPHA))
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -79,14 +74,14 @@ def test_any_ending_can_follow_no_draws(ending, tmp_path):
     run = unstarted()
     run.ledger.ending = ending
     if "LOGPROBS" in ending.name:
-        run.ledger.tally.logprobs = LogprobFit(0)
+        run.ledger.reading = Reading()
     path = run.page(tmp_path)
     assert "<svg" not in path.read_text(encoding="utf-8")
     assert run.result.reason in words_of(path)
     assert "to plot" in words_of(path)
 
 
-@pytest.mark.parametrize("max_draws", [0, 1, 17, 60])
+@pytest.mark.parametrize("max_draws", [0, 1, 17, 30])
 @pytest.mark.parametrize("start", [audited, identified])
 def test_a_run_that_is_cut_short_has_a_page(start, max_draws, tmp_path):
     run = start(invented.host(1), max_draws=max_draws)
@@ -95,35 +90,28 @@ def test_a_run_that_is_cut_short_has_a_page(start, max_draws, tmp_path):
     assert not re.search(r"\b(nan|inf|None)\b", path.read_text(encoding="utf-8"))
 
 
-def test_a_greedy_match_has_a_chart_and_admits_to_no_distance(tmp_path):
-    run = audited(invented.host(0, temperature=0.0))
-    assert figures_of(run.result, run.ledger).pooled
-    assert "too much alike, to estimate a distance" in words_of(run.page(tmp_path))
+@pytest.mark.parametrize(("name", "hits"), [("match", {True}), ("different", {True, False})])
+def test_every_view_shows_the_first_probes_with_their_replies(name, hits, request, tmp_path):
+    run = request.getfixturevalue(name)
+    result, (_, answers) = run.result, run.settled[0]
+    assert [one.twin for one in result.examples] == [False] * 4 + [True] * 2
+    assert [one.reply for one in result.examples[:4]] == [a.texts[0] for a in answers[:4]]
+    assert {one.hit for one in result.examples} >= hits
+    for view in (words_of(run.page(tmp_path)), str(result)):
+        assert "list 0" in view and "list 8" in view
+        assert f"{result.probes.hits} of {result.probes.choices} choices" in view
 
 
-def test_a_rivals_match_shows_the_rival(tmp_path):
-    tables = [
-        invented.table(0, "mine.gguf", rivals={"theirs.gguf": 1}),
-        invented.table(1, "theirs.gguf", rivals={"mine.gguf": 0}),
-    ]
-    run = audited(invented.host(1), tables)
-    assert run.ledger.ending is Ending.SERVES_RIVAL
-    assert [c.name for c in figures_of(run.result, run.ledger).pooled] == ["Rival theirs.gguf"]
-    assert "Rival: theirs.gguf" in words_of(run.page(tmp_path))
+def test_a_rival_stands_on_the_scale(tmp_path):
+    run = audited(invented.host(1), invented.audit_tables(0, "mine.gguf", rivals={"theirs": 1}))
+    assert run.result.verdict == "different" and run.result.references["Rival theirs"] < 0.35
+    assert "Compared with: theirs" in words_of(run.page(tmp_path))
 
 
-def test_logprobs_are_plotted_without_a_claim_of_evidence(tmp_path):
-    run = unstarted()
-    (step,) = AuditPlanner(run.ledger, np.random.default_rng(0)).read_logprobs()
-    rows = log_softmax(invented.logits(0)[step.probes] / 0.5, axis=1).tolist()
-    given = [dict(zip(invented.WORDS, row, strict=True)) for row in rows]
-    run.settle(step, [Answer(("w0",), logprobs=logprobs) for logprobs in given])
-    shown = figures_of(run.result, run.ledger)
-    assert shown.by_token[0].slope == pytest.approx(2, abs=1e-3)
-    assert shown.scale.host.estimate < 0.01
-    page = words_of(run.page(tmp_path))
-    assert "no running evidence" in page
-    assert "sampling error" not in page
+def test_logprobs_are_shown_without_a_claim_of_evidence(tmp_path):
+    run = Run(pools.read_logprobs(invented.audit_tables(0, "mine.gguf"), invented.host(0)))
+    assert (run.result.verdict, run.result.kept) == ("match", None)
+    assert "no running evidence" in words_of(run.page(tmp_path))
 
 
 def test_the_papers_methods_need_no_ledger(tmp_path):

@@ -2,7 +2,7 @@
 
 import gguf
 
-from thatsmine.demo.convert import add_tokenizer, finish_file, read_json, read_tensors, start_file
+from thatsmine.model.convert import add_tokenizer, finish_file, read_json, read_tensors, start_file
 
 CAUSAL_MASKS = (".attn.bias", ".attn.masked_bias")
 STORED_TRANSPOSED = (".c_attn.weight", ".c_proj.weight", ".c_fc.weight")

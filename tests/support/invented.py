@@ -1,14 +1,23 @@
 """Invented models, for tests that need whole runs at once and do not judge the statistics."""
 
+from functools import cache
+
 import numpy as np
+from scipy.special import log_softmax
 
 from support.rehearsal import Host, Weights, like_llama_server
 from thatsmine.model import Computation, Rendering
+from thatsmine.probes.pool import PROBES as PROBES_A_ROUND
+from thatsmine.probes.pool import ROUND, Choice, Pool, Reference
 from thatsmine.probes.table import Origin, ProbeTable, Rounding, rounded
 
 PROBES, FAMILIES, TOKENS = 96, 32, 24
 WORDS = tuple(f"w{token}" for token in range(TOKENS))
 _PLAIN = np.random.default_rng(0).normal(0, 0.5, (FAMILIES, TOKENS))[np.arange(PROBES) % FAMILIES]
+
+LISTED, CHOICES, CONTROL = ("ant", "bee", "cow", "dog"), 16 * ROUND, 99
+PROMPTS = [("Pick one.", "ant", f"list {row}") for row in range(CHOICES)]
+_IS_TWIN = np.arange(CHOICES) % ROUND >= PROBES_A_ROUND
 
 
 def logits(model, error=0.0):
@@ -18,38 +27,75 @@ def logits(model, error=0.0):
     return rounded(_PLAIN + quirks + noise)
 
 
-def table(model, name, *, rivals=None, copies=(0.1, 0.25), error=0.25, words=WORDS):
-    nowhere = np.zeros(_PLAIN.shape, bool)
+@cache
+def _favourites(model):
+    return np.where(_IS_TWIN, 0, np.random.default_rng([3, model]).integers(4, size=CHOICES))
+
+
+def logprobs(model):
+    """Each model has a favourite in each list, and all share it in a twin."""
+    return log_softmax(3.0 * (_favourites(model)[:, None] == np.arange(4)), axis=1)
+
+
+def origin(model, name, file_type="F16"):
+    return Origin(
+        name=name,
+        sha256=f"{model:064x}",
+        shards={name: f"{model:064x}"},
+        file_type=file_type,
+        rendering=Rendering(),
+        computation=Computation("llama-cpp-python", "0.3.38", "CPU"),
+    )
+
+
+def table(model, name, *, error=0.1, words=WORDS, file_type="F16"):
     return ProbeTable(
-        origin=Origin(
-            name=name,
-            sha256=f"{model:064x}",
-            shards={name: f"{model:064x}"},
-            file_type="F16",
-            rendering=Rendering(),
-            computation=Computation("llama-cpp-python", "0.3.38", "CPU"),
-        ),
+        origin=origin(model, name, file_type),
         api="chat",
         rounding=Rounding(error),
         shown=words,
         token_ids=tuple(range(TOKENS)),
         texts=tuple(f"probe {probe}" for probe in range(PROBES)),
         families=np.arange(PROBES) % FAMILIES,
-        searched=np.ones(PROBES, bool),
         prompt_tokens=np.ones(PROBES, int),
-        roughness=np.ones(PROBES, np.float32),
-        in_prompt=nowhere,
-        echoes=nowhere,
+        in_prompt=np.zeros(_PLAIN.shape, bool),
         owner=logits(model),
-        plain=rounded(_PLAIN),
-        bare=rounded(_PLAIN),
-        meaning=np.zeros(_PLAIN.shape, np.float32),
-        copies={f"Q{size}": logits(model, size) for size in copies},
-        rivals={rival: logits(number) for rival, number in (rivals or {}).items()},
     )
 
 
-def host(model, error=0.0, words=WORDS, **settings):
-    texts, pieces = [f"probe {probe}" for probe in range(PROBES)], [w.encode() for w in words]
-    weights = Weights(texts, pieces, logits(model, error), [[-1]] * PROBES)
-    return Host(weights, like_llama_server(**settings), np.random.default_rng(3))
+def pool(model, name, *, rivals=None, size=CHOICES, file_type="F16"):
+    roles = [("owner", name, model), ("copy", "Its copy", model), ("control", "small", CONTROL)]
+    roles += [("rival", *rival) for rival in (rivals or {}).items()]
+    found = np.stack([logprobs(number) for *_, number in roles], axis=1).round(2).tolist()
+    choices = {
+        row: Choice(
+            prompt=PROMPTS[row],
+            words=LISTED,
+            aim=int(_favourites(model)[row]),
+            twin=bool(_IS_TWIN[row]),
+            prompt_tokens=1,
+            logprobs=tuple(map(tuple, found[row])),
+        )
+        for row in range(size)
+    }
+    models = tuple(Reference(own, role, f"{number:064x}") for role, own, number in roles)
+    return Pool(
+        origin=origin(model, name, file_type), api="chat", models=models, size=size, choices=choices
+    )
+
+
+def audit_tables(model, name, *, words=WORDS, file_type="F16", **of_pool):
+    settings = table(model, name, words=words, file_type=file_type)
+    return [settings, pool(model, name, file_type=file_type, **of_pool)]
+
+
+def weights(model, error=0.0, words=WORDS, listed=LISTED):
+    texts = [*(f"probe {probe}" for probe in range(PROBES)), *PROMPTS]
+    found = np.full((len(texts), TOKENS + len(listed)), -np.inf, np.float32)
+    found[:PROBES, :TOKENS], found[PROBES:, TOKENS:] = logits(model, error), logprobs(model)
+    return Weights(texts, [w.encode() for w in (*words, *listed)], found, [[-1]] * len(texts))
+
+
+def host(model, error=0.0, words=WORDS, listed=LISTED, **settings):
+    found = weights(model, error, words, listed)
+    return Host(found, like_llama_server(**settings), np.random.default_rng(3))

@@ -43,6 +43,7 @@ class Quirks:
     stopped_by: tuple = ()  # what stops it: "prefill", or fields such as "chat_template_kwargs"
     backends: dict = field(default_factory=dict)  # the share of each; see `Asked.backend`
     names_backend: bool = True
+    backend_field: str = "provider"  # or "model"
     failing_share: float = 0.0
     failures: tuple = (429, 500, 502, 503, "error in a 200", "not JSON", "hang-up")
 
@@ -203,7 +204,8 @@ class MockHost:
             backend, *_ = pinned or self.random.choices(
                 [*quirks.backends], quirks.backends.values()
             )
-        return replace(asked, seed=seed, backend=backend, n=1 if quirks.ignores_n else asked.n)
+        n = 1 if quirks.ignores_n else asked.n
+        return replace(asked, seed=seed, backend=backend, backend_field=quirks.backend_field, n=n)
 
     async def _choices(self, asked):
         quirks = self.quirks

@@ -19,10 +19,10 @@ _GEMINI_ROUTE = re.compile(r"/v1beta/models/[^/:]+:(generateContent|streamGenera
 
 @dataclass
 class Asked:
-    """A request, whatever its API. The host fills in the last two fields."""
+    """A request, whatever its API. The host fills in the last three fields."""
 
     api: str
-    prompt: str
+    prompt: str | tuple
     kind: str  # "chat" for a user's message, "completions" for raw text
     n: int
     limits: dict  # each token limit, by its field
@@ -33,6 +33,7 @@ class Asked:
     prefill: str
     number: int = 0  # of requests for tokens before this one
     backend: str = ""
+    backend_field: str = "provider"
 
 
 class Drawn(NamedTuple):
@@ -65,10 +66,17 @@ def listing(path, models):
 
 
 def prompt_of(body):
+    """Raw text, a lone message, or the texts of a conversation, less any prefill."""
     if contents := body.get("contents"):
-        return contents[0]["parts"][0]["text"]
-    messages = [message for message in body.get("messages") or () if message["role"] != "system"]
-    return messages[0]["content"] if messages else body.get("prompt") or body.get("input")
+        said = [(turn["role"], turn["parts"][0]["text"]) for turn in contents]
+        assert all(role == ("user", "model")[at % 2] for at, (role, _) in enumerate(said))
+    elif isinstance(messages := body.get("messages") or body.get("input"), list):
+        said = [(m["role"], m["content"]) for m in messages if m["role"] != "system"]
+        assert all(role == ("user", "assistant")[at % 2] for at, (role, _) in enumerate(said))
+    else:
+        return body.get("prompt") or body.get("input")
+    texts = tuple(text for _, text in said[: len(said) - 1 + len(said) % 2])
+    return texts if len(texts) > 1 else texts[0]
 
 
 def read(api, path, body):
@@ -199,7 +207,7 @@ def _choice(asked, index, drawn, holder, reasoning_field):
 
 def _openai_usage(asked, usage):
     counts = {"prompt_tokens": usage.prompt, "completion_tokens": usage.output}
-    return {"usage": counts} | ({"provider": asked.backend} if asked.backend else {})
+    return {"usage": counts} | ({asked.backend_field: asked.backend} if asked.backend else {})
 
 
 def _candidate(index, drawn):

@@ -1,19 +1,21 @@
 """Small real models and their quantized copies, kept in the user's cache between runs."""
 
 from support.gpt2 import convert_gpt2
-from thatsmine.demo.convert import convert_llama
-from thatsmine.demo.models import fetch_gguf
+from support.olmo import convert_olmo
 from thatsmine.model import quantize
+from thatsmine.model.checkpoints import fetch_gguf
+from thatsmine.model.convert import convert_llama
 
 SOURCES = {
     "135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", convert_llama),
     "135m-base": ("HuggingFaceTB/SmolLM2-135M", convert_llama),
+    "135m-v1": ("HuggingFaceTB/SmolLM-135M-Instruct", convert_llama),
     "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", convert_llama),
     "gpt2": ("openai-community/gpt2", convert_gpt2),
     "distilgpt2": ("distilbert/distilgpt2", convert_gpt2),
     # Only the studies in bench/ download these.
     "1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", convert_llama),
-    "135m-v1": ("HuggingFaceTB/SmolLM-135M-Instruct", convert_llama),
+    "olmo": ("allenai/OLMo-2-0425-1B-Instruct", convert_olmo),
 }
 
 

@@ -79,6 +79,14 @@ class Restarting(Host):
         return super().answer(prompt, count, self)
 
 
+class Watermarking(Host):
+    """Adds 2 to the logits of half of the tokens, chosen by the prompt as a keyed hash would."""
+
+    def _noisy_logits(self, probe):
+        logits = super()._noisy_logits(probe)
+        return logits + 2 * self._rng.integers(2, size=len(logits))
+
+
 class Mixture(Host):
     """Sends a `share` of its requests to another host, and names neither."""
 
@@ -125,6 +133,9 @@ ODD_HOSTS = {
     "pool of 50": (partial(PooledCache, size=50), _USUAL),
     "pool of 200": (partial(PooledCache, size=200), _USUAL),
     "pool of 30, T 1.5, no truncation": (partial(PooledCache, size=30), Settings(temperature=1.5)),
+    "pool of 1": (partial(PooledCache, size=1), _USUAL),
+    "watermark": (Watermarking, _USUAL),
+    "fixed seed": (partial(Restarting, period=1), _USUAL),
     "restarts every 20 draws": (partial(Restarting, period=20), _USUAL),
     "restarts every 200 draws": (partial(Restarting, period=200), _USUAL),
 }

@@ -1,4 +1,4 @@
-"""Audits without HTTP: hosts that sample real logits, for tests and for the calibration study."""
+"""Hosts that sample given logits with no HTTP, for tests and for the studies."""
 
 import math
 from dataclasses import dataclass
@@ -6,42 +6,20 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from support import models
-from thatsmine.auditing.ledger import AuditLedger
-from thatsmine.auditing.planning import AuditPlanner
 from thatsmine.draws import Answer
-from thatsmine.model import Model, Rendering
-from thatsmine.options import USUAL_DRAWS
-from thatsmine.probes.columns import likeliest_tokens
 from thatsmine.simulate.sampling import Sampler
 from thatsmine.simulate.settings import LLAMA_SERVER_DEFAULTS, Settings
-
-HOST_COLUMNS = 3072
-# With time to spare, the search does not depend on the machine's speed, so seeded tests repeat.
-PROBES = {"seed": 7, "search_seconds": 3600.0}
 
 
 @dataclass(frozen=True)
 class Weights:
-    """One file's logits on some probes, over the tokens that it is likeliest to give."""
+    """One file's logits on some prompts: on every one of `pieces`, or on each row's own `ids`."""
 
-    texts: list[str]
+    texts: list
     pieces: list[bytes]
     logits: np.ndarray
-    prompts: list[list[int]]  # as columns, with -1 for any other token
-
-
-def weights_on(tables, owner, name, quant=None, threads=None, **rendering):
-    """Every host gets the owner's template, so token counts reveal only what `rendering` sets."""
-    texts, how = [text for table in tables for text in table.texts], Rendering(**rendering)
-    rendered = [owner.render(text, tables[0].api, how) for text in texts]
-    with Model(models.path(name, quant), threads=threads) as model:
-        tokens = [model.prompt(text, "completions", how) for text in rendered]
-        columns = likeliest_tokens(model, tokens[::12], HOST_COLUMNS)
-        place = {token: column for column, token in enumerate(columns.tolist())}
-        prompts = [[place.get(token, -1) for token in prompt] for prompt in tokens]
-        pieces = [model.vocabulary.pieces[token] for token in columns]
-        return Weights(texts, pieces, model.logits_of_tokens(tokens, columns), prompts)
+    prompts: list[list[int]]  # their tokens, with -1 for any that is not among the pieces
+    ids: np.ndarray | None = None
 
 
 class Host:
@@ -56,7 +34,7 @@ class Host:
         self._laws = {}
 
     def law(self, probe):
-        """The texts that `probe` can give, and their probabilities."""
+        """The tokens that `probe` can give, and their probabilities."""
         if probe not in self._laws:
             logits = self._noisy_logits(probe)
             self._laws[probe] = self._sampler.distribution(logits, self.weights.prompts[probe])
@@ -67,8 +45,8 @@ class Host:
         return text if text and "\N{REPLACEMENT CHARACTER}" not in text else None
 
     def serve(self, ask, count):
-        """An audit's only system message is the template's own, so it changes nothing here."""
-        return self.answer(ask.prompt, count)
+        """A run's only system message is the template's own, so it changes nothing here."""
+        return self.answer(ask.content, count)
 
     def answer(self, prompt, count, rng=None):
         probe = self._probe_of[prompt]
@@ -85,28 +63,24 @@ class Host:
         logits = self._noisy_logits(self._probe_of[prompt])
         logits = logits - np.logaddexp.reduce(logits)
         texts = {self.text(column): float(logits[column]) for column in np.argsort(-logits)[:top]}
-        return {text: logprob for text, logprob in texts.items() if text}
+        return {text: logprob for text, logprob in texts.items() if text and logprob > -math.inf}
 
     def _noisy_logits(self, probe):
         logits = self.weights.logits[probe]
-        return logits + self._noise * self._rng.standard_normal(len(logits), np.float32)
+        logits = logits + self._noise * self._rng.standard_normal(len(logits), np.float32)
+        if self.weights.ids is None:
+            return logits
+        whole = np.full(len(self.weights.pieces), -np.inf, np.float32)
+        whole[self.weights.ids[probe]] = logits
+        return whole
 
 
-def rehearse(ledger, planner, host, max_draws=USUAL_DRAWS):
+def rehearse(ledger, planner, host, max_draws=50_000):
     """Settle each of a planner's steps with the answers of `host`."""
     for step in planner:
         asks = ledger.asks(step)
         answers = [host.serve(ask, min(ask.count, max_draws - host.draws)) for ask in asks]
         ledger.settle(step, answers)
-
-
-def rehearse_audit(tables, host, rng, alpha=0.001, max_draws=USUAL_DRAWS, measure=0, widen=None):
-    """The ledger of a whole audit. `measure` is the draws for the temperature after a match."""
-    ledger = AuditLedger(tables, alpha)
-    planner = AuditPlanner(ledger, rng, widen)
-    rehearse(ledger, planner.decide(), host, max_draws)
-    rehearse(ledger, planner.measure(measure), host, max_draws)
-    return ledger
 
 
 def like_llama_server(**changes):
@@ -159,14 +133,22 @@ def _with(rng, **changes):
 
 # Each draws the settings of one host. Columns are in order of how common their tokens are.
 SETTINGS = {
+    "defaults": lambda rng: like_llama_server(),
     "ordinary": _ordinary,
     "cold (T 0.2 to 0.4)": lambda rng: _with(rng, temperature=rng.uniform(0.2, 0.4)),
-    "hot (T 1.2 to 2)": lambda rng: _with(rng, temperature=rng.uniform(1.2, 2)),
+    "hot (T 1.2 to 1.6)": lambda rng: _with(rng, temperature=rng.uniform(1.2, 1.6)),
+    "hot, untruncated": lambda rng: Settings(temperature=rng.uniform(1, 2)),
+    "very hot (T 2 to 5)": lambda rng: _with(rng, temperature=rng.uniform(2, 5)),
     "typical": lambda rng: _with(rng, typical_p=rng.uniform(0.2, 0.9)),
     "dense bias": lambda rng: _with(rng, random_bias_sd=rng.uniform(0.5, 2)),
     "commonest banned": lambda rng: _with(
         rng, logit_bias=dict.fromkeys(range(rng.integers(1, 11)), -math.inf)
     ),
+    "a third of all tokens banned": lambda rng: _with(
+        rng, logit_bias=dict.fromkeys(range(int(rng.integers(3)), 3000, 3), -math.inf)
+    ),
+    "penalty 1.4": lambda rng: _with(rng, repetition_penalty=1.4, penalty_window=4096),
+    "no-repeat n-gram": lambda rng: _with(rng, no_repeat_ngram=int(rng.integers(1, 5))),
     "two-token nucleus": lambda rng: _with(rng, top_k=2),
     "near-uniform": lambda rng: Settings(temperature=rng.uniform(5, 50), top_k=40),
     "greedy": lambda rng: _with(rng, temperature=0.0),

@@ -8,41 +8,40 @@ from functools import cache
 from io import BytesIO, StringIO, TextIOWrapper
 from unittest.mock import patch
 
-import gguf
-import numpy as np
 import pytest
-from scipy.special import log_softmax
 
 import thatsmine
-from model import tiny
 from support import invented
+from support.choosers import tiny_model
 from support.mock_host import MockHost
 from support.rehearsal import like_llama_server
 from support.servers import in_thread
 from thatsmine import cli
+from thatsmine.cache import cache_folder
 from thatsmine.fingerprint import file
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.simulate.server import serve
 
 PROGRAM = [sys.executable, "-m", "thatsmine"]
 QUICK = {"search_seconds": 0.01}
-_WORDS = [(f"▁{a}{b}", gguf.TokenType.NORMAL) for a in "zqxj" for b in "aeiouyzq"]
 
 
-def enrolled(path, model=1):
+def enrolled(path, model=1, **changes):
     """The fingerprint file of an invented model, for an audit."""
-    file.save(Fingerprint.of("audit", [invented.table(model, f"model-{model}")]), path)
+    file.save(
+        Fingerprint.of("audit", invented.audit_tables(model, f"model-{model}", **changes)), path
+    )
     return path
 
 
 def lined_up(path, *models):
-    tables = [invented.table(model, f"model-{model}", copies=(), error=0.1) for model in models]
+    tables = [invented.table(model, f"model-{model}") for model in models]
     file.save(Fingerprint.of("identify", tables), path)
     return path
 
 
 def answers(host, asks):
-    return [host.answer(ask.prompt, ask.count) for ask in asks]
+    return [host.answer(ask.content, ask.count) for ask in asks]
 
 
 @contextmanager
@@ -54,35 +53,20 @@ def hosting(model, **quirks):
         answer = host.answer(asked.prompt, asked.n)
         return list(answer.texts), answer.prompt_tokens
 
-    def top(asked):
-        logits = invented.logits(model)[int(asked.prompt.split()[-1])]
-        return dict(zip(invented.WORDS, log_softmax(logits).tolist(), strict=True))
-
-    mock = MockHost(sample=sample, top=top, **quirks)
+    mock = MockHost(sample=sample, top=lambda asked: host.logprobs(asked.prompt), **quirks)
     with in_thread(mock.running()) as mock.url:
         yield mock
 
 
-def tiny_model(path, seed, more_words=(), template=tiny.TEMPLATE):
-    """A GGUF file that answers with a few words, each prompt in its own way."""
-
-    def redraw(tensors):
-        rng = np.random.default_rng(seed)
-        tensors["output.weight"] = tensors["token_embd.weight"]
-        for name, tensor in tensors.items():
-            if "norm" not in name:
-                scale = 3 if name == "output.weight" or "attn_q" in name else 1
-                tensors[name] = rng.normal(0, scale * tensor.shape[-1] ** -0.5, tensor.shape)
-        tensors["output.weight"][: len(tiny.TOKENS)] = 0
-
-    words = _WORDS + [(word, gguf.TokenType.NORMAL) for word in more_words]
-    tokens = tiny.TOKENS + words
-    return tiny.write_model(path, tokens=tokens, template=template, change_tensors=redraw)
+@cache
+def quick_audit():
+    """Options for a short search beside a tiny control."""
+    return QUICK | {"control": tiny_model(cache_folder("tests") / "control.gguf", 99)}
 
 
 @cache
 def _tiny_fingerprint(folder):
-    return thatsmine.enroll(tiny_model(folder / "tiny.gguf", 1), threads=1, seed=1, **QUICK)
+    return thatsmine.enroll(tiny_model(folder / "tiny.gguf", 1), threads=1, seed=1, **quick_audit())
 
 
 def tiny_fingerprint(tmp_path_factory):

@@ -1,73 +1,68 @@
 """When an audit ends, and how."""
 
+import math
+import re
+
+from thatsmine.auditing import rules
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.tally import PAIRS_BEFORE_DOUBT, Tally
-from thatsmine.evidence import host_checks, pools
-from thatsmine.evidence.logprobs import LogprobFit
-from thatsmine.evidence.quirks import shows_quirks
-from thatsmine.evidence.replies import Replies
-from thatsmine.evidence.token_counts import Counted, read_token_counts
+from thatsmine.auditing.tally import Tally
+from thatsmine.probes.table import Origin
 
-KINSHIP = 0.42  # above this agreement, a host beyond tolerance may still be a copy
-SECOND_LOOKS = 6  # rounds to sharpen an agreement that is near that
-PATIENCE = 1500  # draws before an ending that rests on something other than an e-value
-SILENT_DRAWS = 32
+# Beyond a first few draws, a host must choose a word in one of so many to be worth asking.
+FIRST_DRAWS, CHOOSING_ODDS = 36, 25
+ONE_PLACE = 0.85  # of a host's choices, from which it goes by a word's place and not by the word
+_COARSE_FILE = re.compile(r"[IT]?Q[1-3]")
 
 
-def judge(tally: Tally, log_threshold: float, cut_short: bool) -> Ending | None:
-    if tally.logprobs:
-        return _meaning_of_logprobs(tally.logprobs, tally.owner)
-    if tally.log_match >= log_threshold:
-        return Ending.AGREES
-    if tally.log_different < log_threshold:
-        ending = _dead_end(tally, cut_short)
-    elif host_checks.has_several_backends(tally.replies):
-        ending = Ending.SEVERAL_BACKENDS
-    else:
-        ending = _meaning_of_difference(tally)
-    return ending or (Ending.OUT_OF_DRAWS if cut_short else None)
+class Judge:
+    """Attributes:
+    by_backend: The verdict on each named back end that has one. They share α.
+    """
+
+    def __init__(self, tally: Tally, origin: Origin, log_threshold: float) -> None:
+        self._tally, self._origin, self._log_threshold = tally, origin, log_threshold
+        self.by_backend: dict[str, Ending] = {}
+
+    def ending(self, *, whole_pool: bool) -> Ending | None:
+        tally = self._tally
+        ending = rules.verdict_on(tally.kept, self._log_threshold, whole_pool=whole_pool)
+        if tally.backends:
+            ending = self._given_backends(ending, whole_pool)
+        if ending in (Ending.KEEPS_LITTLE, Ending.KEEPS_PART, Ending.SPLIT):
+            return self._excuse() or ending
+        return ending or self._dead_end()
+
+    def _given_backends(self, pooled: Ending | None, whole_pool: bool) -> Ending | None:
+        """The pooled verdict stands only if no back end leans against it."""
+        backends = self._tally.backends
+        threshold = self._log_threshold + math.log(len(backends))
+        for name, kept in backends.items():
+            if ending := rules.verdict_on(kept, threshold, whole_pool=whole_pool):
+                self.by_backend.setdefault(name, ending)
+        if {Ending.KEEPS_MOST, Ending.KEEPS_LITTLE} <= set(self.by_backend.values()):
+            return Ending.SPLIT
+        copy_like = {kept.estimate >= rules.COPIES_KEEP for kept in backends.values()}
+        is_agreed = copy_like == {pooled is Ending.KEEPS_MOST}
+        return pooled if is_agreed or pooled is Ending.KEEPS_PART else None
+
+    def _excuse(self) -> Ending | None:
+        """Why a copy might keep few answers here, though it follows the twins."""
+        places = self._tally.places
+        if max(places.values()) >= ONE_PLACE * places.total():
+            return Ending.FOLLOWS_PLACE
+        return excuse_of(self._origin)
+
+    def _dead_end(self) -> Ending | None:
+        tally = self._tally
+        if tally.draws - tally.strays.total() < (tally.draws - FIRST_DRAWS) / CHOOSING_ODDS:
+            return Ending.NO_TOKENS if is_silent(tally) else Ending.NO_CHOICES
+        return Ending.MISSES_TWINS if rules.is_unreadable(tally.kept) else None
 
 
-def _meaning_of_difference(tally: Tally) -> Ending | None:
-    """No copy within tolerance answers these prompts so. Rule out the other explanations."""
-    if rival := tally.leading_route:
-        counts = {read_token_counts(tally.replies[table]) for table in (0, rival)}
-        return Ending.OTHER_PROMPT if counts == {Counted.OTHER_PROMPTS} else Ending.SERVES_RIVAL
-    assert tally.contrast
-    if tally.recheck_passed is False:
-        return Ending.OTHER_PROMPT
-    if tally.needs_recheck:
-        return None
-    replies, agreement = tally.owner, tally.agreement.estimate
-    steady = host_checks.is_steady(replies.rounds, tally.contrast.cells)
-    if not steady or host_checks.has_drifted(replies) or pools.is_pooled(replies):
-        return Ending.UNSTEADY
-    if read_token_counts(replies) is Counted.OTHER_PROMPTS:
-        return Ending.OTHER_PROMPT
-    is_borderline = agreement > 0.8 * KINSHIP and tally.second_looks < SECOND_LOOKS
-    if is_borderline or tally.agreement.pairs < PAIRS_BEFORE_DOUBT:  # it is not yet measured
-        return None
-    is_close = agreement >= KINSHIP or shows_quirks(replies)
-    return Ending.CLOSE_BUT_BEYOND if is_close else Ending.CONTRADICTS
+def excuse_of(origin: Origin) -> Ending | None:
+    """Much of a 2- or 3-bit file's taste is its own rounding, which a better copy lacks."""
+    return Ending.COARSE_OWNER if _COARSE_FILE.match(origin.file_type) else None
 
 
-def _meaning_of_logprobs(fit: LogprobFit, replies: Replies) -> Ending:
-    if fit.shares_quirks:
-        return Ending.LOGPROBS_AGREE
-    if not fit.is_unrelated:
-        return Ending.LOGPROBS_UNCLEAR
-    if read_token_counts(replies) is Counted.OTHER_PROMPTS:
-        return Ending.OTHER_PROMPT
-    is_mixed = host_checks.has_several_backends([replies])
-    return Ending.SEVERAL_BACKENDS if is_mixed else Ending.LOGPROBS_DIFFER
-
-
-def _dead_end(tally: Tally, cut_short: bool) -> Ending | None:
-    replies = tally.owner
-    if host_checks.is_silent(replies) and (cut_short or replies.total >= SILENT_DRAWS):
-        return Ending.NO_TOKENS
-    if replies.total < PATIENCE or not tally.in_doubt:
-        return None
-    if host_checks.is_constant(replies):
-        return Ending.CONSTANT
-    return Ending.OTHER_PROMPT if read_token_counts(replies) is Counted.OTHER_PROMPTS else None
+def is_silent(tally: Tally) -> bool:
+    return 2 * tally.strays[None] > tally.draws

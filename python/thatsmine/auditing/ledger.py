@@ -1,170 +1,129 @@
-"""Everything that an audit's verdict rests on. It chooses nothing, and never touches a network."""
+"""Everything that an audit's verdict rests on. It never touches a network."""
 
+import math
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from thatsmine.auditing import judging
+from thatsmine.auditing import logprobs, rules
+from thatsmine.auditing.judging import Judge, excuse_of
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import AuditStep, Match, Measure, Read, Refute
+from thatsmine.auditing.steps import FIRST_POOL, SETTINGS_TABLE, AuditStep, Choose, Measure, Read
 from thatsmine.auditing.tally import Tally
 from thatsmine.draws import Answer, Ask
-from thatsmine.evidence.host_checks import is_unchanged
-from thatsmine.evidence.logprobs import PROBES_READ, read_logprobs
-from thatsmine.evidence.refutation import check_poisson_counts, checked_contrast
-from thatsmine.evidence.replies import Draws
-from thatsmine.evidence.token_counts import explaining_variant
-from thatsmine.evidence.witness import Witness, WitnessTerms, build_witness
+from thatsmine.evidence.kept import LOOKS
+from thatsmine.evidence.replies import Replies
+from thatsmine.probes.pool import ROUND, Pool, Table
 from thatsmine.probes.table import ProbeTable
-from thatsmine.procedure import Step, UnsoundStep
-from thatsmine.verdict.ledger import BettingLedger
-from thatsmine.verdict.steps import Extend, Recheck, Scout
+from thatsmine.procedure import UnsoundStep
 
-RECHECKED_DRAWS = 16  # of each probe
+UNCHANGED_REPEATS = 2 * ROUND  # after which a host is taken to be greedy, seeded or cached
 
 
-class AuditLedger(BettingLedger[Ending]):
-    """The first table is the owner's, and the others are the rivals' own.
+class AuditLedger:
+    """It fixes the order of the probes itself, so no auditor can pick those that suit a verdict.
 
-    Each bet is checked and built before its draws are taken in, so that it cannot depend on them.
+    Attributes:
+        measured: The replies that the host's settings are estimated from.
+        cut_short: Whether the latest round came back short. What it lacks is still due.
     """
 
     step_types = AuditStep
 
-    def __init__(self, tables: Sequence[ProbeTable], alpha: float) -> None:
-        super().__init__(tables, alpha)
-        self.tally = Tally.of(self.tables)
+    def __init__(self, tables: Sequence[Table], alpha: float) -> None:
+        settings, *pools = tables
+        if not (isinstance(settings, ProbeTable) and pools):
+            raise UnsoundStep("its fingerprint has no probes for an audit")
+        self.tables: list[Table] = [settings]
+        self.pools: dict[int, Pool] = {}  # by their number among the tables
+        for pool in pools:
+            self.use(len(self.tables), pool)
+        self.alpha, self.log_threshold = alpha, -math.log(alpha)
+        self.tally = Tally()
+        self.judge = Judge(self.tally, settings.origin, self.log_threshold)
+        self.measured = Replies(settings)
+        self.reading: logprobs.Reading | None = None
+        self.ending: Ending | None = None
         self.cut_short = False
-        self.measured = 0  # draws spent on the temperature
-        self._latest_witness: tuple[ProbeTable, WitnessTerms, Witness] | None = None
 
     @property
-    def is_refuted(self) -> bool:
-        """Whether the evidence for `different` is enough. The judge may still want more draws."""
-        return self.tally.log_different >= self.log_threshold
+    def is_settled(self) -> bool:
+        return self.ending is not None
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether asking a prompt again has always brought the same reply."""
+        return self.tally.repeats >= UNCHANGED_REPEATS and not self.tally.changes
 
     def log_evidence(self) -> dict[str, float]:
-        return {"match": self.tally.log_match, "different": self.tally.log_different}
+        return rules.claims(self.tally.kept)
 
-    def use(self, index: int, table: ProbeTable) -> None:
-        self.tables[index] = table
-        variant = None if index else self.tally.variant
-        self.tally.replies[index].use(table.under(variant) if variant else table)
+    def use(self, index: int, table: Table) -> None:
+        if index != len(self.tables) or not isinstance(table, Pool):
+            raise UnsoundStep("an audit's tables can only be joined by further probes")
+        self.tables.append(table)
+        self.pools[index] = table
+
+    def due(self) -> Choose | None:
+        """Each pool is asked in order, once for each look. None if all probes have been used up."""
+        for table, pool in self.pools.items():
+            for draws in [1] if self.is_constant else LOOKS:
+                lacking = (r for r in range(pool.size) if self.tally.draws_of((table, r)) < draws)
+                if (first := next(lacking, None)) is not None:
+                    rows = [first, *(row for row in lacking if row // ROUND == first // ROUND)]
+                    counts = [draws - self.tally.draws_of((table, row)) for row in rows]
+                    return Choose(table=table, probes=rows, counts=counts)
+        return None
 
     def rows_read(self, step: AuditStep) -> Iterable[tuple[int, int]]:
-        panel = step.witness.panel if isinstance(step, Match) else []
-        return [(step.table, probe) for probe in dict.fromkeys([*step.probes, *panel])]
+        return [(step.table, row) for row in step.probes]
 
-    def asks(self, step: Step) -> list[Ask]:
-        asks = super().asks(step)
-        # Logprobs leave no requests for a recheck, so they spell the system prompt out at once.
-        if isinstance(step, Recheck | Read):
-            return [Ask(ask.content, ask.count, self.tables[0].origin.default_system) for ask in asks]
-        return asks
-
-    def witness(self, index: int, terms: WitnessTerms) -> Witness:
-        """The latest is kept: a planner needs it to pick the probes of the step that names it."""
-        table, latest = self.tally.replies[index].table, self._latest_witness
-        if not (latest and latest[0] is table and latest[1] is terms):
-            self._latest_witness = latest = table, terms, build_witness(table, terms)
-        return latest[2]
-
-    def recheck_due(self) -> Recheck | None:
-        """The step that must come next, once a contradiction would count: its probes again."""
-        tally = self.tally
-        if self.is_settled or not (tally.contrast and self.is_refuted and tally.needs_recheck):
-            return None
-        probes = np.unique(tally.contrast.cells.probes).tolist()
-        return Recheck(probes=probes, counts=[RECHECKED_DRAWS] * len(probes))
+    def asks(self, step: AuditStep) -> list[Ask]:
+        table, pairs = self.tables[step.table], zip(step.probes, step.counts, strict=True)
+        if isinstance(table, Pool):
+            return [Ask(table.choices[row].prompt, count) for row, count in pairs]
+        return [Ask(table.texts[row], count) for row, count in pairs]
 
     def settle(self, step: AuditStep, answers: Sequence[Answer]) -> None:
-        self._check_turn(step, answers)
-        match step:
-            case Scout():
-                self._take_in(step, answers)
-            case Match():
-                self._settle_match(step, answers)
-            case Refute():
-                self._open_contradiction(step, answers)
-            case Extend():
-                self._settle_contradiction(step, answers)
-            case Recheck():
-                self._settle_recheck(step, answers)
-            case Read():
-                self._settle_reading(step, answers)
-            case Measure():
-                self._settle_measuring(step, answers)
-        self._follow_host(step.table)
-        self.ending = self.ending or judging.judge(self.tally, self.log_threshold, self.cut_short)
-
-    def _check_turn(self, step: AuditStep, answers: Sequence[Answer]) -> None:
-        if self.cut_short or (self.is_settled and not isinstance(step, Measure)):
+        given = [len(answer.texts) for answer in answers]
+        if any(own > count for own, count in zip(given, step.counts, strict=True)):
+            raise UnsoundStep("it has more draws than were asked for")
+        if isinstance(step, Measure):
+            self._settle_measuring(step, answers)
+        elif self.is_settled:
             raise UnsoundStep("it comes after the end of the audit")
-        if step.table and not isinstance(step, Match):
-            raise UnsoundStep("a rival's probes serve only to match that rival")
-        self._check_round(step, answers)
+        elif isinstance(step, Read):
+            self._settle_reading(step, answers)
+        else:
+            self._settle_choices(step, answers)
+        self.cut_short = given != step.counts
 
-    def _settle_match(self, step: Match, answers: Sequence[Answer]) -> None:
-        tally = self.tally
-        if not (set(step.counts) == {2} and set(step.probes) <= set(step.witness.panel)):
-            raise UnsoundStep("its draws are not pairs from its witness's probes")
-        if self.is_refuted and len(step.probes) < tally.pairs_a_round(step.table):
-            raise UnsoundStep("it has too few draws for a second look at the agreement")
-        witness = self.witness(step.table, step.witness)
-        if draws := self._take_in(step, answers):
-            tally.agreements[step.table].settle(witness, draws, tally.replies[step.table].columns)
-            tally.second_looks += self.is_refuted
-
-    def _open_contradiction(self, step: Refute, answers: Sequence[Answer]) -> None:
-        contrast = checked_contrast(self.tally.owner, step.contrast, step.window)
-        check_poisson_counts(step, contrast)
-        if draws := self._take_in(step, answers):
-            self._open_bets[0] = contrast, draws
-
-    def _settle_contradiction(self, step: Extend, answers: Sequence[Answer]) -> None:
-        contrast, earlier = self._open_bets.pop(0)
-        if draws := self._take_in(step, answers):
-            self.tally.contrast = contrast
-            self.tally.log_contradiction += contrast.log_payoff(earlier, draws, step.seed)
-
-    def _settle_recheck(self, step: Recheck, answers: Sequence[Answer]) -> None:
-        tally, earlier = self.tally, self.tally.owner.in_order()
-        assert tally.contrast
-        if draws := self._take_in(step, answers):
-            tally.recheck_passed = is_unchanged(earlier, draws, tally.contrast.cells)
+    def _settle_choices(self, step: Choose, answers: Sequence[Answer]) -> None:
+        if step != self.due():
+            raise UnsoundStep("it does not ask the probes that were due")
+        self._take_in(step, answers)
+        whole_pool = len(self.tally.asked) >= self.pools[FIRST_POOL].size
+        self.ending = self.judge.ending(whole_pool=whole_pool)
 
     def _settle_reading(self, step: Read, answers: Sequence[Answer]) -> None:
-        replies = self.tally.owner
-        if any(own.total for own in self.tally.replies):
+        if self.tally.draws:
             raise UnsoundStep("it turns to logprobs after the draws have begun")
-        families = set(replies.table.families[step.probes].tolist())
-        if not len(step.probes) == len(families) >= PROBES_READ:
-            raise UnsoundStep(f"its probes do not span {PROBES_READ} families")
+        pool = self.pools[step.table]
+        choices = [pool.choices[row] for row in dict.fromkeys(step.probes)]
+        kinds = logprobs.READ
+        if [choice.twin for choice in choices] != kinds or step.counts != [1] * len(kinds):
+            raise UnsoundStep("it does not read as many probes and twins as logprobs need")
         self._take_in(step, answers)
-        self._follow_host(0)  # these very replies show how their logprobs are to be read
-        self.tally.logprobs = read_logprobs(replies.table, step.probes, answers, replies.column)
+        self.reading = logprobs.read(choices, answers)
+        self.ending = Ending.LOGPROBS_UNCLEAR if self.tally.backends else self.reading.ending
+        if self.ending is Ending.LOGPROBS_DIFFER:
+            self.ending = excuse_of(pool.origin) or self.ending
 
     def _settle_measuring(self, step: Measure, answers: Sequence[Answer]) -> None:
-        if self.ending is not Ending.AGREES:
+        if self.ending is not Ending.KEEPS_MOST or step.table != SETTINGS_TABLE:
             raise UnsoundStep("it measures the settings of a host that has not matched")
-        if draws := self._take_in(step, answers):
-            self.measured += len(draws.probes)
+        self.measured.add(step.probes, answers)
+        self.measured.learn_spacing()
 
-    def _take_in(self, step: AuditStep, answers: Sequence[Answer]) -> Draws | None:
-        """The round's draws, or None if they fall short, which voids its bet and ends the audit."""
-        draws = self.tally.replies[step.table].add(step.probes, answers)
-        self.cut_short = len(draws.probes) < sum(step.counts)
-        return None if self.cut_short else draws
-
-    def _follow_host(self, index: int) -> None:
-        """Learn whether the host strips spaces and, between bets, how it renders our prompts."""
-        tally = self.tally
-        tally.replies[index].learn_spacing()
-        if self._open_bets or self.is_settled:
-            return
-        variant = explaining_variant(self.tables[0], tally.owner.prompt_tokens)
-        if variant != tally.variant:
-            tally.variant = variant
-            # Bets against one rendering say nothing against another.
-            tally.log_contradiction = min(tally.log_contradiction, 0)
-            self.use(0, self.tables[0])
+    def _take_in(self, step: Choose | Read, answers: Sequence[Answer]) -> None:
+        for row, answer in zip(step.probes, answers, strict=True):
+            if answer.texts:
+                self.tally.add((step.table, row), self.pools[step.table].choices[row], answer)

@@ -3,27 +3,29 @@
 from enum import Enum
 from typing import Literal
 
-Verdict = Literal["match", "different", "inconclusive"]
+Verdict = Literal["match", "related", "different", "inconclusive"]
 
 
 class Ending(Enum):
-    AGREES = "agrees"
-    CONTRADICTS = "contradicts"
-    SERVES_RIVAL = "serves a rival"
+    KEEPS_MOST = "keeps most"
+    KEEPS_PART = "keeps part"
+    KEEPS_LITTLE = "keeps little"
+    SPLIT = "split between back ends"
     LOGPROBS_AGREE = "logprobs agree"
     LOGPROBS_DIFFER = "logprobs differ"
     LOGPROBS_UNCLEAR = "logprobs unclear"
-    SEVERAL_BACKENDS = "several back ends"
-    OTHER_PROMPT = "other prompt"
-    CLOSE_BUT_BEYOND = "close but beyond tolerance"
-    UNSTEADY = "unsteady"
     NO_TOKENS = "no tokens"
-    CONSTANT = "constant"
+    NO_CHOICES = "no choices"
+    MISSES_TWINS = "misses twins"
+    FOLLOWS_PLACE = "follows a place"
+    COARSE_OWNER = "coarse owner"
+    OUT_OF_PROBES = "out of probes"
     OUT_OF_DRAWS = "out of draws"
 
     @property
     def verdict(self) -> Verdict:
-        if self in (Ending.AGREES, Ending.LOGPROBS_AGREE):
+        if self in (Ending.KEEPS_MOST, Ending.LOGPROBS_AGREE):
             return "match"
-        different = Ending.CONTRADICTS, Ending.SERVES_RIVAL, Ending.LOGPROBS_DIFFER
-        return "different" if self in different else "inconclusive"
+        if self in (Ending.KEEPS_LITTLE, Ending.LOGPROBS_DIFFER):
+            return "different"
+        return "related" if self in (Ending.KEEPS_PART, Ending.SPLIT) else "inconclusive"

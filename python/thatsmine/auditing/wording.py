@@ -2,154 +2,146 @@
 
 from collections.abc import Iterator
 
+from thatsmine.auditing import rules
+from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.tally import Tally
-from thatsmine.evidence.token_counts import Counted, read_token_counts
 from thatsmine.procedure import HostFacts
-from thatsmine.verdict.wording import (
-    NO_HIDDEN_PROMPT,
-    NO_TOKENS,
-    TRY_RAW_TEXT,
-    Explanation,
-    filled_in,
-)
+from thatsmine.verdict.wording import NO_TOKENS, TRY_RAW_TEXT, Explanation, filled_in
 
 PAPER_NEXT_STEP = (
     "The paper's methods assume an exact copy and cannot affirm one. For a verdict, drop --method."
 )
-_SAMPLE_INSTEAD = "Drop --logprobs, so that sampled tokens decide."
-_SIBLING_ERROR = 0.95  # the nearest sibling that was measured, on the scale of `Rounding.error`
-_WIDE_TOLERANCE = (
-    "This model's coarsest copies stray as far as other models do, so `different` may be out of "
-    "reach."
+REFERENCES = {"owner": "This model", "copy": "{}", "control": "Control {}", "rival": "Rival {}"}
+
+_NAME_PROMPT = (
+    "If you know the host's system prompt or template, give --system-prompt or --chat-template."
 )
-_NAME_SUSPECTS = "Name the model that you suspect with --rival, or list the files with `identify`."
 
 _EXPLANATIONS: dict[Ending, Explanation] = {
-    Ending.AGREES: (
-        "The endpoint serves this model or a quantized copy of it: its replies share quirks that "
-        "other models do not have.",
+    Ending.KEEPS_MOST: (
+        "The endpoint serves this model or a copy of it, quantized or lightly tuned: from lists "
+        "of random words, it picks the words that this model picks and other models do not.",
         None,
     ),
-    Ending.CONTRADICTS: (
-        "The endpoint serves another model: no decoding settings could make this model, or a "
-        "quantized copy of it, reply as it did.",
+    Ending.KEEPS_PART: (
+        "The endpoint picks more of this model's words than other models do, and fewer than its "
+        "copies do. It may be a fine-tune, a merge, a very coarse copy, or traffic that is split "
+        "between this model and another.",
         None,
     ),
-    Ending.SERVES_RIVAL: (
-        "The endpoint serves the rival {rival}, or a copy of it: its replies share quirks that "
-        "the rival has and this model lacks.",
+    Ending.KEEPS_LITTLE: (
+        "The endpoint serves another model: it picks the right word where any model would, and "
+        "misses the words that only this model and its copies pick.",
+        None,
+    ),
+    Ending.SPLIT: (
+        "The endpoint splits its traffic: of the back ends that its replies name, one serves this "
+        "model and one serves another.",
         None,
     ),
     Ending.LOGPROBS_AGREE: (
-        "The endpoint's logprobs are those of this model or a quantized copy: they follow its "
-        "quirks with a correlation of {correlation:.2f}.",
+        "The endpoint's logprobs are those of this model or a copy: they favour the words that "
+        "only this model picks, {lead:.0%} as strongly as it does.",
         None,
     ),
     Ending.LOGPROBS_DIFFER: (
-        "The endpoint's logprobs are those of another model: they follow this model's quirks "
-        "with a correlation of only {kinship:.2f}.",
+        "The endpoint's logprobs are those of another model: they favour the words that any "
+        "model picks, and not those that only this model picks.",
         None,
     ),
     Ending.LOGPROBS_UNCLEAR: (
-        "The endpoint's logprobs are too few, or follow this model's quirks only in part.",
-        _SAMPLE_INSTEAD,
-    ),
-    Ending.OTHER_PROMPT: (
-        "The replies do not fit this model, but the host adds text that we did not send. "
-        "A copy behind another system prompt or chat template could reply like that.",
-        f"If you know that text, give it with --system-prompt or --chat-template. {TRY_RAW_TEXT}",
-    ),
-    Ending.CLOSE_BUT_BEYOND: (
-        "The replies stray further than this model's quantized copies do, yet resemble the model "
-        "or a coarse copy. It may be a fine-tune, a still coarser copy, a weaker model, a mixture "
-        "of back ends, or a sampler such as XTC or adaptive-p.",
-        _NAME_SUSPECTS,
-    ),
-    Ending.UNSTEADY: (
-        "The replies do not fit this model, but they are not independent draws from one source: "
-        "the host replays them, or changed during the audit.",
-        "Run the audit again, on a route without a cache or load balancer if there is one.",
-    ),
-    Ending.SEVERAL_BACKENDS: (
-        "One of the endpoint's back ends serves another model, but the others were not audited.",
-        "Audit each one in turn, naming it with --provider.",
+        "The endpoint's logprobs are too few, come from several back ends, or follow this "
+        "model's only in part.",
+        "Drop --logprobs, so that sampled tokens decide.",
     ),
     Ending.NO_TOKENS: NO_TOKENS,
-    Ending.CONSTANT: (
-        "Each prompt always gave the same reply, as a greedy or caching host does, and the replies "
-        "lack this model's quirks. Such a host can be matched, never ruled out.",
-        "Name the model that you suspect with --rival, or ask for a route that samples at a "
-        "temperature above 0.",
+    Ending.NO_CHOICES: (
+        "Almost no reply was a word of its list; the commonest began {stray!r}. The host likely "
+        "drops or rewrites the messages, or forces a form such as JSON on its replies.",
+        f"Ask for a route that passes a conversation on as it is. {TRY_RAW_TEXT}",
+    ),
+    Ending.MISSES_TWINS: (
+        "The endpoint misses even the words that any model picks, so its replies say little of its "
+        "weights. Its sampler is likely very hot or heavily biased, or its model too weak or too "
+        "coarsely quantized to follow a list.",
+        f"Ask for a lower temperature with --body. {_NAME_PROMPT}",
+    ),
+    Ending.FOLLOWS_PLACE: (
+        "The endpoint picks a word by its place in the list, whatever the words are. Any model "
+        "could be made to, by a system prompt or a template.",
+        f"{_NAME_PROMPT} {TRY_RAW_TEXT}",
+    ),
+    Ending.COARSE_OWNER: (
+        "The endpoint misses this file's words, but the file is quantized so coarsely that a "
+        "better copy of the same model could miss them too.",
+        "Audit again with a file of 4 bits or more.",
+    ),
+    Ending.OUT_OF_PROBES: (
+        "The probes ran out first. {leaning}",
+        "Name the weights with --resume, so that the audit can search for more, or start again "
+        "with a higher --search-seconds.",
     ),
     Ending.OUT_OF_DRAWS: (
-        "The limit on {limit} came first. So far the replies {leaning} this model's quirks.",
-        "Raise --max-{limit}. A very hot or heavily biased host needs more, and so does a mixture "
-        "of back ends or a sampler such as XTC.",
+        "The limit on {limit} came first. {leaning}",
+        "Go on from these draws with --resume and a higher --max-{limit}.",
     ),
 }
 
 
-def forewarnings(tally: Tally) -> list[str]:
-    """What the user should hear before any draws are paid for."""
-    return [f"{_WIDE_TOLERANCE} {_NAME_SUSPECTS}"] if _is_hard_to_contradict(tally) else []
-
-
-def _is_hard_to_contradict(tally: Tally) -> bool:
-    has_rivals = len(tally.replies) > 1
-    return tally.owner.table.rounding.error >= _SIBLING_ERROR and not has_rivals
-
-
-def explain(ending: Ending, tally: Tally, host: HostFacts) -> Explanation:
-    agreement, (reason, next_step) = tally.agreement, _EXPLANATIONS[ending]
-    if ending is Ending.OUT_OF_DRAWS and tally.in_doubt and _is_hard_to_contradict(tally):
-        reason, next_step = f"{reason} {_WIDE_TOLERANCE}", _NAME_SUSPECTS
+def explain(ending: Ending, ledger: AuditLedger, host: HostFacts) -> Explanation:
+    strays = (text for text, _ in ledger.tally.strays.most_common() if text)
     return filled_in(
-        (reason, next_step),
+        _EXPLANATIONS[ending],
         host,
-        rival=tally.replies[tally.leading_route].table.origin.name,
-        correlation=tally.logprobs and tally.logprobs.correlation,
-        kinship=tally.logprobs and tally.logprobs.kinship,
-        leaning="share" if agreement.estimate > agreement.margin else "do not clearly share",
+        lead=(ledger.reading and ledger.reading.probes) or 0,
+        stray=next(strays, "")[:20],
+        leaning=_leaning(ledger),
     )
+
+
+def _leaning(ledger: AuditLedger) -> str:
+    evidence, estimate = ledger.log_evidence(), ledger.tally.kept.estimate
+    if evidence["match"] >= ledger.log_threshold:
+        return (
+            "The endpoint is shown to pick more of this model's words than other models do. "
+            "Whether it is a copy, or a fine-tune or a mixture, is still open."
+        )
+    if evidence["different"] >= ledger.log_threshold:
+        return (
+            "The endpoint is shown to pick fewer of this model's words than its copies do. "
+            "Whether it is a relative or another model is still open."
+        )
+    if not ledger.tally.places:
+        return "No reply has counted yet."
+    if rules.OTHERS_KEEP <= estimate <= rules.COPIES_KEEP:
+        return "So far the endpoint lies between this model's copies and other models."
+    side = "a copy" if estimate > rules.COPIES_KEEP else "another model"
+    return f"So far the replies lean toward {side}, which proves nothing yet."
 
 
 def error_rate(ending: Ending, alpha: float) -> str | None:
     """What α bounds for this ending. It is not the chance that this verdict is wrong."""
     odds = f"gets this verdict at most 1 time in {1 / alpha:,.6g}."
+    other = f"at most {rules.OTHERS_KEEP:.0%}, as other models do,"
+    copy = f"at least {rules.COPIES_KEEP:.0%}, as copies do,"
     return {
-        Ending.AGREES: f"A model whose agreement is below the margin {odds}",
-        Ending.CONTRADICTS: f"A copy within tolerance {odds}",
-        Ending.SERVES_RIVAL: f"A copy whose agreement with the rival is below the margin {odds}",
+        Ending.KEEPS_MOST: f"A host that keeps {other} {odds}",
+        Ending.KEEPS_LITTLE: f"A host that keeps {copy} {odds}",
+        Ending.KEEPS_PART: f"A host that keeps {other} or {copy} {odds}",
+        Ending.SPLIT: f"A host whose back ends are all copies, or all other models, {odds}",
     }.get(ending)
 
 
-def caveats(ending: Ending, tally: Tally) -> Iterator[str]:
-    if ending in (Ending.LOGPROBS_AGREE, Ending.LOGPROBS_DIFFER):
+def caveats(ending: Ending, ledger: AuditLedger) -> Iterator[str]:
+    if ending.verdict == "inconclusive":
+        return
+    if ledger.reading:
         yield (
             "This rests on the logprobs that the host reports. It could forge them, and no error "
             "rate covers that."
         )
+    yield "This assumes that the host does not spot probes and answer them in some other way."
     if ending.verdict == "match":
-        yield "This assumes that the host does not spot probes and route them to the real model."
         yield "A light fine-tune of this model can match too."
-        if len(tally.owner.backends) > 1:
-            yield f"This covers only the back end {tally.owner.followed_backend}, not the others."
     elif ending.verdict == "different":
-        yield (
-            "This takes the rival for another model, though it may be derived from this one."
-            if ending is Ending.SERVES_RIVAL
-            else "This does not rule out a fine-tune of this model."
-        )
-        yield (
-            "This assumes that the host's prompts, which are as long as ours, are also the same."
-            if read_token_counts(tally.replies[tally.leading_route]) is Counted.OUR_PROMPTS
-            else NO_HIDDEN_PROMPT
-        )
-    if ending is Ending.CONTRADICTS:
-        yield "The error bound assumes fresh samples; the checks for a cache can miss one."
-        if tally.owner.longer:
-            yield (
-                "First tokens were read off longer replies. This assumes that the host does not "
-                "force whole words to be spelled in fragments."
-            )
+        yield "This does not rule out a heavy fine-tune of this model, or its base."

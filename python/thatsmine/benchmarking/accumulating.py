@@ -1,97 +1,52 @@
-"""From a host's answers to the evidence for `match`, beside the formulas in plain NumPy.
-
-Both sides get the same witness: choosing and building one is not counted for either.
-"""
+"""From prompts' hits to the evidence on the share kept, beside the formulas in plain NumPy."""
 
 import random
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
-from scipy.special import softmax
+import numpy as np
 
-from thatsmine.auditing.tally import FEWEST_PAIRS
+from thatsmine.auditing.rules import OTHERS_KEEP
 from thatsmine.benchmarking.contest import Contest, Contests, Setup
-from thatsmine.benchmarking.plain_evidence import PlainEvidence
-from thatsmine.draws import Answer
-from thatsmine.evidence.agreement import MARGINS, Agreement
-from thatsmine.evidence.replies import Replies
-from thatsmine.evidence.witness import PANEL, Witness, build_witness, choose_witness
+from thatsmine.benchmarking.plain_evidence import plain_log_evidence
+from thatsmine.evidence.kept import Look
 from thatsmine.options import USUAL_DRAWS
-from thatsmine.probes.search import Probe, choose_requests, grown
-from thatsmine.probes.table import ProbeTable
-from thatsmine.probes.tabulating import Tabulator
+from thatsmine.probes.pool import PROBES, ROUND, TWINS
 
-HOST_TEMPERATURE = 0.8
+DRAWS = USUAL_DRAWS["audit"]
+HIT_RATE = 0.8
 
-
-class Round(NamedTuple):
-    rows: list[int]  # of the witness; the baseline is spared looking them up
-    probes: list[int]
-    answers: list[Answer]
+Round = tuple[list[int], list[int]]
+"""Whether each probe of a conversation hit, and each twin."""
 
 
 def match_evidence(setup: Setup, rng: random.Random) -> Contests:
-    table = _small_table(setup, rng)
-    witness = build_witness(table, choose_witness(Replies(table), with_variants=False))
-
-    def ours(rounds: list[Round]) -> int:
-        return accumulate(table, witness, rounds)[0].total
-
-    def baseline(rounds: list[Round]) -> int:
-        return accumulate_plainly(table, witness, rounds).counts.total()
+    def timed(rounds: list[Round], *, ours: bool) -> int:
+        return ROUND * len((accumulate if ours else accumulate_plainly)(rounds))
 
     while True:
-        rounds = rounds_of(table, witness, USUAL_DRAWS, rng)
-        note = f"{USUAL_DRAWS:,} draws in {len(rounds)} growing rounds"
-        yield Contest(partial(ours, rounds), partial(baseline, rounds), note)
+        rounds = rounds_of(DRAWS, rng)
+        note = f"{ROUND * len(rounds):,} draws, judged after every {ROUND}"
+        yield Contest(partial(timed, rounds, ours=True), partial(timed, rounds, ours=False), note)
 
 
-def accumulate(
-    table: ProbeTable, witness: Witness, rounds: Sequence[Round]
-) -> tuple[Replies, list[float]]:
-    """The replies, and the evidence after each round."""
-    replies, agreement, trace = Replies(table), Agreement(MARGINS[table.api]), []
-    for _, probes, answers in rounds:
-        draws = replies.add(probes, answers)
-        agreement.settle(witness, draws, replies.columns)
-        replies.learn_spacing()
-        trace.append(agreement.log_evidence)
-    return replies, trace
+def rounds_of(draws: int, rng: random.Random) -> list[Round]:
+    def hits(count: int) -> list[int]:
+        return [int(rng.random() < HIT_RATE) for _ in range(count)]
+
+    return [(hits(PROBES), hits(TWINS)) for _ in range(draws // ROUND)]
 
 
-def accumulate_plainly(
-    table: ProbeTable, witness: Witness, rounds: Sequence[Round]
-) -> PlainEvidence:
-    plain = PlainEvidence(table.shown, MARGINS[table.api])
-    for rows, _, answers in rounds:
-        plain.settle(witness, rows, answers)
-    return plain
+def accumulate(rounds: Sequence[Round]) -> list[float]:
+    """The evidence for `match` after each round."""
+    look, trace = Look(1), []
+    for probes, twins in rounds:
+        look.probes.add(probes, [1] * PROBES)
+        look.twins.add(twins, [1] * TWINS)
+        trace.append(look.log_evidence(OTHERS_KEEP, above=True))
+    return trace
 
 
-def rounds_of(table: ProbeTable, witness: Witness, draws: int, rng: random.Random) -> list[Round]:
-    """The owner's own replies, in rounds that grow as an audit's do."""
-    laws = softmax(table.owner[witness.probes] / HOST_TEMPERATURE, axis=1).cumsum(axis=1).tolist()
-    texts, lengths = [text or None for text in table.shown], table.prompt_tokens.tolist()
-    rounds, pairs = [], 0
-    while size := min(max(pairs // 6, FEWEST_PAIRS), draws // 2 - pairs):
-        rows = rng.choices(range(len(witness.probes)), k=size)
-        probes = witness.probes[rows].tolist()
-        answers = [
-            Answer(tuple(rng.choices(texts, cum_weights=laws[row], k=2)), lengths[probe])
-            for row, probe in zip(rows, probes, strict=True)
-        ]
-        rounds.append(Round(rows, probes, answers))
-        pairs += size
-    return rounds
-
-
-def _small_table(setup: Setup, rng: random.Random) -> ProbeTable:
-    """Real logits on just enough probes for a witness. They need no search to be timed."""
-    probes = [
-        Probe(family, request, grown("", rng, 2), searched)
-        for family, request in enumerate(choose_requests(rng, ())[:PANEL])
-        for searched in (False, True)
-    ]
-    with setup.voice("chat") as (_, voice):
-        return Tabulator(voice, probes, (), lambda share: None, thorough=False).table()
+def accumulate_plainly(rounds: Sequence[Round]) -> list[float]:
+    probes, twins = (np.array(side, float) for side in zip(*rounds, strict=True))
+    return plain_log_evidence(probes, twins, OTHERS_KEEP)

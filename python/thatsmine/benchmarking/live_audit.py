@@ -19,10 +19,12 @@ from thatsmine.connection import Connection
 from thatsmine.draws import Ask
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.library.functions import audit, enroll
+from thatsmine.options import Options
 from thatsmine.record.chain import read_lines
 from thatsmine.record.journal import RECORD
 from thatsmine.suspect import Endpoint
 from thatsmine.text import printable
+from thatsmine.turns import Prompt
 
 PROBES_SEED = 0  # so that the probes are cached, and are none that a real audit would use
 
@@ -57,20 +59,15 @@ def on_llama_server(setup: Setup, rng: random.Random) -> Contests:
             )
 
 
-def prompts_drawn(fingerprint: Fingerprint, folder: Path) -> list[str]:
+def prompts_drawn(fingerprint: Fingerprint, folder: Path) -> list[Prompt]:
     """The prompt of every draw that the record in `folder` asked for."""
-    texts = fingerprint.tables[0].texts
+    ledger = AuditLedger(fingerprint.tables, Options.alpha)
     lines = (line for line in read_lines(folder / RECORD) if line.kind == "step")
     steps = [msgspec.json.decode(line.content, type=AuditLedger.step_types) for line in lines]
-    return [
-        texts[probe]
-        for step in steps
-        for probe, count in zip(step.probes, step.counts, strict=True)
-        for _ in range(count)
-    ]
+    return [ask.content for step in steps for ask in ledger.asks(step) for _ in range(ask.count)]
 
 
-async def _one_by_one(connection: Connection, prompts: list[str]) -> int:
+async def _one_by_one(connection: Connection, prompts: list[Prompt]) -> int:
     async with Endpoint(connection) as endpoint:
         for prompt in prompts:
             await endpoint.draw([Ask(prompt, 1)])

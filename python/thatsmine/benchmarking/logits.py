@@ -13,10 +13,14 @@ from thatsmine.benchmarking.measuring import rate_of
 from thatsmine.benchmarking.prefix_loop import PrefixLoop
 from thatsmine.model import Model
 from thatsmine.model.devices import find_gpus
-from thatsmine.probes import search
+from thatsmine.probes.conversations import Conversation
+from thatsmine.probes.pool import WORDS
 from thatsmine.probes.voice import Voice
+from thatsmine.probes.words import Deck
 
-CPU_FAMILIES, GPU_FAMILIES = 6, 120
+CPU_CONVERSATIONS, GPU_CONVERSATIONS = 2, 56
+LISTS = 32  # in each
+COLUMNS = 512
 LONG_PROMPT = 256  # tokens; attention slows a longer one, and a shorter one batches worse
 
 Prompts = list[list[int]]
@@ -58,22 +62,19 @@ def share_of_limit(setup: Setup, rng: random.Random) -> Contests:
         with _best_loop(setup, long_prompts(2), columns, on_gpu=False) as loop:
             while True:
                 yield Contest(
-                    partial(ours, probes(voice, rng, CPU_FAMILIES)),
+                    partial(ours, probes(voice, rng, CPU_CONVERSATIONS)),
                     partial(baseline, long_prompts(3)),
                     f"prompts of {LONG_PROMPT} tokens; {loop.note}",
                 )
 
 
-def probes(voice: Voice, rng: random.Random, families: int) -> Prompts:
-    """The candidates of some families, each at a random step of the search."""
-    texts = []
-    for request in rng.choices(search.choose_requests(rng, ()), k=families):
-        tail = search.grown("", rng, search.PIECES_PER_STEP * rng.randrange(search.STEPS))
-        texts += [
-            request + search.grown(tail, rng, search.PIECES_PER_STEP)
-            for _ in range(search.CANDIDATES)
-        ]
-    return voice.prompts(texts)
+def probes(voice: Voice, rng: random.Random, conversations: int) -> Prompts:
+    """The lists that the search tries first in some conversations."""
+    deck, prompts = Deck(voice, rng), []
+    for _ in range(conversations):
+        conversation = Conversation.drawn(voice.api, deck, rng)
+        prompts += [conversation.asking(deck.deal(WORDS)) for _ in range(LISTS)]
+    return [voice.model.prompt(prompt, voice.api, voice.rendering) for prompt in prompts]
 
 
 def _against_the_loop(setup: Setup, rng: random.Random, api: str, device: str) -> Contests:
@@ -85,7 +86,7 @@ def _against_the_loop(setup: Setup, rng: random.Random, api: str, device: str) -
         model.logits_of_tokens(sample, columns)
         with _best_loop(setup, sample, columns, on_gpu=on_gpu) as loop:
             while True:
-                prompts = probes(voice, rng, GPU_FAMILIES if on_gpu else CPU_FAMILIES)
+                prompts = probes(voice, rng, GPU_CONVERSATIONS if on_gpu else CPU_CONVERSATIONS)
                 yield Contest(
                     partial(_rows, model.logits_of_tokens, prompts, columns),
                     partial(_rows, loop.logits, prompts, columns),
@@ -116,7 +117,7 @@ def _best_loop(
 
 
 def _columns(model: Model, rng: random.Random) -> Ints:
-    return np.array(rng.choices(range(len(model.vocabulary)), k=search.COLUMNS))
+    return np.array(rng.choices(range(len(model.vocabulary)), k=COLUMNS))
 
 
 def _rows(logits: Callable[[Prompts, Ints], Floats], prompts: Prompts, columns: Ints) -> int:

@@ -15,7 +15,7 @@ from thatsmine.benchmarking.contest import Contest, Contests, Setup, Unmeasurabl
 from thatsmine.benchmarking.trivial_host import MODEL, trivial_host
 from thatsmine.draws import Ask
 from thatsmine.library import keywords
-from thatsmine.probes.search import grown
+from thatsmine.probes.tails import grown
 from thatsmine.record.course import Course
 from thatsmine.record.recorder import Recorder
 from thatsmine.record.transcript import Transcript

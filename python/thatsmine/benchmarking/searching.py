@@ -1,54 +1,47 @@
-"""A whole search for probes, beside the same engine on prompts that share only their template."""
+"""The search for probes, beside the same engine on prompts that share only their template."""
 
 import random
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import partial
 
-from thatsmine.arrays import Floats, Ints
 from thatsmine.benchmarking.contest import Contest, Contests, Setup
-from thatsmine.enrolling.preparing import friends_of
-from thatsmine.model import Model
-from thatsmine.model.source import Progress
-from thatsmine.probes.search import Search
+from thatsmine.probes.conversations import Conversation
+from thatsmine.probes.effort import USUAL
+from thatsmine.probes.pool import WORDS
+from thatsmine.probes.scoring import Scorer
+from thatsmine.probes.search import Panel, Search, lists_tried
 from thatsmine.probes.voice import Voice
+from thatsmine.probes.words import Deck
 
-SAMPLE = 256  # unrelated prompts; their rate does not depend on how many there are
-
-
-@dataclass(frozen=True)
-class _NotingVoice(Voice):
-    asked: list[str] = field(default_factory=list)
-
-    def logits(
-        self, texts: Sequence[str], columns: Ints, progress: Progress | None = None
-    ) -> Floats:
-        self.asked.extend(texts)
-        return super().logits(texts, columns, progress)
+CONVERSATIONS = 2
+SAMPLE = 16  # unrelated prompts; their rate does not depend on how many there are
 
 
 def search(setup: Setup, rng: random.Random) -> Contests:
-    """The search of an audit: growing, rendering, judging and a coarse copy's second opinion."""
-    with setup.voice("chat") as (model, voice), ExitStack() as stack:
-        friends = friends_of(voice, stack)
+    """The one file stands for all three models of a search, so that both sides run it alone."""
+    with (
+        setup.voice("chat") as (model, voice),
+        setup.voice("chat") as (_, copy),
+        setup.voice("chat") as (_, control),
+    ):
+        panel = Panel(Scorer.of(voice), Scorer.of(copy), [Scorer.of(control)])
+        deck = Deck(voice, rng)
 
-        def ours(noting: _NotingVoice) -> int:
-            Search(noting, rng, friends).run(lambda share: None)
-            return len(noting.asked)
+        def ours() -> int:
+            for _ in range(CONVERSATIONS):
+                conversation = Conversation.drawn(voice.api, deck, rng)
+                Search(panel, conversation, deck, rng, USUAL.breadth).run(USUAL.steps)
+            return CONVERSATIONS * len(panel.scorers) * lists_tried(USUAL.breadth, USUAL.steps)
 
-        def baseline(noting: _NotingVoice) -> int:
-            texts = rng.choices(noting.asked, k=SAMPLE)
-            return len(model.logits_of_tokens([unrelated(model, voice, t, rng) for t in texts]))
+        def baseline(prompts: list[list[int]]) -> int:
+            return len(model.logits_of_tokens(prompts))
 
         while True:
-            noting = _NotingVoice(model, voice.api, voice.rendering)
-            note = f"one default search; baseline on a sample of {SAMPLE}"
-            yield Contest(partial(ours, noting), partial(baseline, noting), note)
+            prompts = [unrelated(voice, deck, rng) for _ in range(SAMPLE)]
+            note = f"{CONVERSATIONS} conversations; baseline on a sample of {SAMPLE}"
+            yield Contest(ours, partial(baseline, prompts), note)
 
 
-def unrelated(model: Model, voice: Voice, text: str, rng: random.Random) -> list[int]:
-    """The prompt for `text`, with random tokens in place of all that follows the template's."""
-    prompt, other = voice.prompts([text, "0"])
-    opening = next(at for at, (a, b) in enumerate(zip(prompt, other, strict=False)) if a != b)
-    return prompt[:opening] + rng.choices(range(len(model.vocabulary)), k=len(prompt) - opening)
+def unrelated(voice: Voice, deck: Deck, rng: random.Random) -> list[int]:
+    """A probe in a conversation of its own."""
+    prompt = Conversation.drawn(voice.api, deck, rng).asking(deck.deal(WORDS))
+    return voice.model.prompt(prompt, voice.api, voice.rendering)

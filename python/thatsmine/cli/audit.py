@@ -8,7 +8,7 @@ from thatsmine.cli.endpoint_options import endpoint_options
 from thatsmine.cli.model_options import model_options
 from thatsmine.cli.outcome import carry_out
 from thatsmine.cli.run_options import run_options
-from thatsmine.cli.search_options import rival_option, search_options
+from thatsmine.cli.search_options import other_model_options, search_options
 from thatsmine.connection import Connection
 from thatsmine.methods import METHODS
 from thatsmine.model.loader import Loader
@@ -22,7 +22,7 @@ from thatsmine.running.job import Job
 )
 @click.argument("model", required=False)
 @endpoint_options
-@rival_option
+@other_model_options
 @run_options
 @search_options
 @click.option(
@@ -49,7 +49,7 @@ def audit(
 
     MODEL is a GGUF file, Hugging Face's owner/repo:quant, an Ollama model, or a fingerprint.
 
-    Exit status: 0 match, 1 different, 3 inconclusive, 2 bad input, 4 failure.
+    Exit status: 0 match, 1 different, 5 related, 3 inconclusive, 2 bad input, 4 failure.
     """
     job = Job("audit", [] if model is None else [model], connection, loader, Options(**options))
     carry_out(job, dry_run=dry_run, as_json=as_json)

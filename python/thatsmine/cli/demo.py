@@ -9,14 +9,14 @@ from thatsmine.errors import ThatsmineError
 def demo() -> None:
     """Audit two local hosts with secret settings: a quantized copy, and another model.
 
-    The first run downloads 1 GB from Hugging Face and searches for probes.
+    The first run downloads 1.3 GB from Hugging Face and searches for probes.
     """
     import asyncio
 
     from thatsmine.cli.display import plain_console, print_result, progress_display
     from thatsmine.demo import hosts
-    from thatsmine.demo.models import fetch_gguf
     from thatsmine.model import Model, cached_copy
+    from thatsmine.model.checkpoints import fetch_gguf
     from thatsmine.report.digest import interval_text
 
     console = plain_console()
@@ -26,10 +26,10 @@ def demo() -> None:
         with Model(owner) as model:
             copy = cached_copy(model, hosts.QUANTIZATION)
     cast = (
-        ("Host A", copy, f"a {hosts.QUANTIZATION} copy of your model", "different"),
-        ("Host B", sibling, f"{hosts.SIBLING}, another model", "match"),
+        ("Host A", copy, f"a {hosts.QUANTIZATION} copy of your model", "match"),
+        ("Host B", sibling, f"{hosts.SIBLING}, another model", "different"),
     )
-    for name, served, truth, wrong_verdict in cast:
+    for name, served, truth, right_verdict in cast:
         console.rule(name)
         with progress_display() as watcher:
             host = asyncio.run(hosts.audit_secret_host(owner, served, watcher=watcher))
@@ -39,5 +39,5 @@ def demo() -> None:
         if temperature := host.result.temperature:
             estimate = interval_text(temperature)
             console.print(f"Temperature: really {host.settings.temperature}, estimated {estimate}.")
-        if host.result.verdict == wrong_verdict:
+        if host.result.verdict not in (right_verdict, "inconclusive"):
             raise ThatsmineError(f"The verdict on {name} is wrong; please report this output.")

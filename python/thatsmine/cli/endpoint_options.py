@@ -57,7 +57,8 @@ _options = together(
     click.option(
         "--max-draws",
         type=int,
-        help=f"The most first tokens to ask for.  [default: {USUAL_DRAWS:,}]",
+        help="The most first tokens to ask for.  "
+        f"[default: {USUAL_DRAWS['audit']:,} to audit, {USUAL_DRAWS['identify']:,} to identify]",
     ),
     click.option("--max-requests", type=int, help="The most requests to send, retries included."),
     click.option(

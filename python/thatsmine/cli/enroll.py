@@ -9,7 +9,7 @@ import click
 from thatsmine.cli.common_options import PATH, json_option
 from thatsmine.cli.model_options import model_options
 from thatsmine.cli.outcome import print_json
-from thatsmine.cli.search_options import quantize_option, rival_option, search_options
+from thatsmine.cli.search_options import other_model_options, quantize_option, search_options
 from thatsmine.connection import Connection
 from thatsmine.methods import PROMPT_KINDS
 from thatsmine.model.loader import Loader
@@ -34,7 +34,7 @@ FORMAT_VERSION = 1
     default=Connection.api,
     help="The API that the host speaks. Only whether it is a chat matters.",
 )
-@rival_option
+@other_model_options
 @quantize_option
 @json_option
 @search_options

@@ -11,8 +11,8 @@ from thatsmine.running.job import Job
 if TYPE_CHECKING:
     from thatsmine.report.digest import Result
 
-YES, NO, UNDECIDED = 0, 1, 3
-EXIT_STATUS = {"match": YES, "identified": YES, "different": NO, "none": NO}
+YES, NO, UNDECIDED, RELATED = 0, 1, 3, 5
+EXIT_STATUS = {"match": YES, "identified": YES, "different": NO, "none": NO, "related": RELATED}
 
 
 def carry_out(job: Job, *, dry_run: bool, as_json: bool) -> NoReturn:
@@ -52,7 +52,10 @@ def print_json(document: object) -> None:
 def exit_status(result: Result) -> int:
     from thatsmine.identifying.result import IdentifyResult
 
-    if isinstance(result, IdentifyResult) and result.rules_out_expected:
+    if not isinstance(result, IdentifyResult):
+        if not result.recomputed:
+            return UNDECIDED
+    elif result.rules_out_expected:
         return NO
     return EXIT_STATUS.get(result.verdict, UNDECIDED)
 

@@ -51,12 +51,19 @@ def _split_kinds(context: click.Context, option: object, lists: tuple[str, ...])
     return [kind.strip() for kinds in lists for kind in kinds.split(",")]
 
 
-rival_option = click.option(
-    "--rival",
-    "rivals",
-    multiple=True,
-    metavar="MODEL",
-    help="Another model that the host may serve. Repeats.",
+other_model_options = together(
+    click.option(
+        "--rival",
+        "rivals",
+        multiple=True,
+        metavar="MODEL",
+        help="Another model that the host may serve. Repeats.",
+    ),
+    click.option(
+        "--control",
+        metavar="MODEL",
+        help="A small chat model, unrelated to yours.  [default: one from Hugging Face]",
+    ),
 )
 
 quantize_option = click.option(

@@ -32,7 +32,8 @@ def verify(
 ) -> None:
     """Check the record in DIR, and recompute its result. Nothing is sent.
 
-    Exit status: 2 if the record is altered or unfinished, and otherwise that of its run.
+    Exit status: 2 if the record is altered or unfinished, 3 if its rules are retired, and
+    otherwise that of its run.
     """
     from thatsmine.cli.display import progress_display
     from thatsmine.running.verifying import verify_record

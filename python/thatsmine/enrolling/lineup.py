@@ -14,18 +14,17 @@ from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.offsets import on_cycles, roughly_without_offsets
-from thatsmine.probes.columns import echo_mask, filled, shown_text
+from thatsmine.probes.columns import filled
 from thatsmine.probes.lineup_search import search_lineup
-from thatsmine.probes.search import Probe
-from thatsmine.probes.table import ProbeTable, Rounding, rounded
-from thatsmine.probes.tabulating import origin_of
-from thatsmine.probes.variants import SAMPLE, another_day
-from thatsmine.probes.voice import OpenVoice, Voice, framed
+from thatsmine.probes.renderings import SAMPLE, another_day
+from thatsmine.probes.table import ProbeTable, Rounding
+from thatsmine.probes.tabulating import UNMEASURED_NOISE, table_of
+from thatsmine.probes.tails import TailedRequest
+from thatsmine.probes.voice import OpenVoice, Voice
 
 MOST_FILES = 16
 LEAST_NOISE = 0.1  # in nats. Our own F16 arithmetic is nearly exact, but a host's may be bf16.
 HEADROOM = 1.1  # over the noise that is measured here
-UNMEASURED_NOISE = 0.2  # of a file that is not at hand
 LIKELY = 0.04  # noise is measured on the tokens that have at least this probability
 
 
@@ -62,7 +61,7 @@ def as_candidate(table: ProbeTable) -> ProbeTable:
     exact = re.fullmatch(r"B?F(16|32)", table.origin.file_type)
     # A template that prints the date moves the logits too, on any day but that of the search.
     noise = LEAST_NOISE if exact and not table.origin.rendering.date else UNMEASURED_NOISE
-    return replace(table, rounding=Rounding(noise), copies={}, rivals={})
+    return replace(table, rounding=Rounding(noise))
 
 
 def _identities(voices: Sequence[OpenVoice]) -> list[object]:
@@ -82,7 +81,9 @@ def _identities(voices: Sequence[OpenVoice]) -> list[object]:
     return identities
 
 
-def _tabulated(voice: Voice, probes: Sequence[Probe], pieces: Sequence[bytes]) -> ProbeTable:
+def _tabulated(
+    voice: Voice, probes: Sequence[TailedRequest], pieces: Sequence[bytes]
+) -> ProbeTable:
     """The probes are run afresh, since the search favoured its own rounding errors.
 
     They run once together and once one at a time. llama.cpp takes other kernels for the two, and
@@ -99,27 +100,7 @@ def _tabulated(voice: Voice, probes: Sequence[Probe], pieces: Sequence[bytes]) -
     apart = filled(np.concatenate([later.logits([text], ids) for text in texts]))
     noise = max(HEADROOM * _noise_between(together, apart), LEAST_NOISE)
 
-    order = np.argsort(-softmax(together, axis=1).sum(axis=0), kind="stable")
-    ids, logits = ids[order], rounded((together + apart)[:, order] / 2)
-    prompts, sent = voice.prompts(texts), tuple(framed(text, voice.api) for text in texts)
-    return ProbeTable(
-        origin=origin_of(voice),
-        api=voice.api,
-        rounding=Rounding(noise),
-        shown=tuple(shown_text(model, token) for token in ids),
-        token_ids=tuple(ids.tolist()),
-        texts=sent,
-        families=np.array([probe.family for probe in probes]),
-        searched=np.ones(len(probes), bool),
-        prompt_tokens=np.array([len(tokens) for tokens in prompts]),
-        roughness=np.ones(len(probes), np.float32),
-        in_prompt=np.array([np.isin(ids, tokens) for tokens in prompts]),
-        echoes=echo_mask(model, sent, ids),
-        owner=logits,
-        plain=np.zeros_like(logits),
-        meaning=np.zeros_like(logits),
-        bare=np.zeros_like(logits),
-    )
+    return table_of(voice, probes, ids, (together + apart) / 2, noise)
 
 
 def _noise_between(one: Floats, other: Floats) -> float:

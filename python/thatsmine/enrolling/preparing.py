@@ -1,125 +1,143 @@
-"""The tables of an audit, from the owner's model and its rivals."""
+"""The tables of an audit, from the owner's model, a control and any rivals."""
 
 import random
-from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 
-from thatsmine.arrays import Floats
 from thatsmine.enrolling import store
-from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
+from thatsmine.enrolling.controls import Controls
+from thatsmine.enrolling.recipe import OpenModel, Recipe, Report
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Fingerprint
 from thatsmine.model import LogitSource
-from thatsmine.probes.search import Opinion, Probe, Search
-from thatsmine.probes.table import ProbeTable
-from thatsmine.probes.tabulating import REFERENCE_COPIES, Tabulator
-from thatsmine.probes.variants import SAMPLE, effective, variants_of
-from thatsmine.probes.voice import OpenVoice, Voice
+from thatsmine.probes.conversations import Conversation
+from thatsmine.probes.effort import Effort, affordable
+from thatsmine.probes.pool import Choice, Pool, Reference
+from thatsmine.probes.renderings import SAMPLE, effective, stand_in
+from thatsmine.probes.scoring import Scorer
+from thatsmine.probes.search import Panel, Search
+from thatsmine.probes.tabulating import origin_of, settings_table
+from thatsmine.probes.voice import Voice
+from thatsmine.probes.words import Deck
+
+COARSE_COPY = "Q2_K"  # the coarsest that llama.cpp makes from weights alone
+_TURNS = ("7319046258", "2846093175", "9461728503")
 
 
 class Preparation:
-    """The tables of one audit: the owner's, then one of its own for each rival."""
+    """The first of `controls` that is unrelated to the owner's model is used.
+
+    Making one is quick, and refuses a model that cannot be audited.
+    """
 
     def __init__(
         self,
         model: LogitSource,
         recipe: Recipe,
+        controls: Sequence[OpenModel],
         rivals: Sequence[OpenModel] = (),
         report: Report = lambda doing, share: None,
     ) -> None:
         self._recipe, self._report = recipe, report
+        self._controls, self._rivals = controls, rivals
         self._owner = Voice(model, recipe.api, effective(model, recipe.api, recipe.rendering))
-        self._voices: list[OpenVoice] = [_already_open(self._owner)]
-        self._voices += [partial(served_voice, opener, recipe.api) for opener in rivals]
-        self._probes: list[list[Probe]] = []
+        _check_turns(self._owner)
+        Deck(self._owner, random.Random())
         self._path = store.cache_path(
-            [self._identity(index) for index in range(len(self._voices))],
-            [
-                recipe.api,
-                list(recipe.requests),
-                recipe.seed,
-                recipe.seconds and float(recipe.seconds),
-            ],
+            [model.sha256, model.computation.served_name, model.computation.known_logits],
+            [self._owner.rendering, self._owner.prompts([SAMPLE])],
+            [self._hash_of_other(other) for other in rivals],
+            # The defaults are several, and are not fetched just to find their search cached.
+            [self._hash_of_other(other) for other in controls if len(controls) == 1],
+            [recipe.api, list(recipe.requests), recipe.seed, recipe.seconds],
         )
 
-    def tables(self) -> list[ProbeTable]:
-        return self.fingerprint().tables
-
     def fingerprint(self) -> Fingerprint:
-        stored = None if self._recipe.fresh else store.load(self._path)
-        if stored and self.adopt(stored):
+        if not self._recipe.fresh and (stored := store.load(self._path)):
             return stored
         rng = self._recipe.generator()
-        self._probes, tables = [], []
-        for index, open_voice in enumerate(self._voices):
-            with open_voice() as voice:
-                self._probes.append(self._search(index, voice, rng))
-                tables.append(self._tabulator(index, voice).table())
-        fingerprint = Fingerprint.of("audit", tables)
+        pool = self.pool(rng)
+        settings = settings_table(
+            self._owner,
+            rng,
+            self._recipe.requests,
+            lambda done, total: self._report("Computing logits for the estimates", done / total),
+        )
+        fingerprint = Fingerprint.of("audit", [settings, pool])
         if self._recipe.cached:
-            store.save(self._path, fingerprint, self._probes)
+            store.save(self._path, fingerprint)
         return fingerprint
 
-    def adopt(self, fingerprint: Fingerprint) -> bool:
-        """Take up the probes of an earlier search of these models, if they are still cached."""
-        self._probes = store.probes_of(fingerprint) or []
-        return bool(self._probes)
+    def more(self, spent: Iterable[str]) -> Pool:
+        """A `procedure.MoreProbes`. No seed fixes them, or they would be the same again."""
+        return self.pool(replace(self._recipe, seed=None).generator(), spent)
 
-    def widened(self, index: int, table: ProbeTable, texts: list[str]) -> ProbeTable:
-        """A `procedure.Widen`, for the tables that this has made or adopted."""
-        with self._voices[index]() as voice:
-            return self._tabulator(index, voice).widened(table, texts)
+    def pool(self, rng: random.Random, spent: Iterable[str] = ()) -> Pool:
+        """New probes, which aim at none of the `spent` words while there are others."""
+        with self.panel(rng) as (panel, effort):
+            choices = self.search(panel, effort, rng, spent)
+            control, *rivals = (scorer.voice.model for scorer in panel.controls)
+        owner = self._owner.model
+        disturbed = f"Its {COARSE_COPY} copy" if owner.can_quantize else "The same"
+        models = (
+            Reference(owner.name, "owner", owner.sha256),
+            Reference(disturbed + ", prompted otherwise" * (self._owner.api == "chat"), "copy"),
+            Reference(control.name, "control", control.sha256),
+            *(Reference(rival.name, "rival", rival.sha256) for rival in rivals),
+        )
+        return Pool(
+            origin=origin_of(self._owner),
+            api=self._owner.api,
+            models=models,
+            size=len(choices),
+            choices=dict(enumerate(choices)),
+        )
 
-    def _identity(self, index: int) -> object:
-        with self._voices[index]() as voice:
-            model = voice.model
-            if index and model.sha256 == self._owner.model.sha256:
-                raise InputError(f"The rival {model.name} is the audited model; leave it out.")
-            remote = model.computation.served_name, model.computation.known_logits
-            return model.sha256, voice.rendering, voice.prompts([SAMPLE]), remote
-
-    def _others(self, index: int) -> list[OpenVoice]:
-        return self._voices[:1] if index else self._voices[1:]
-
-    def _search(self, index: int, voice: Voice, rng: random.Random) -> list[Probe]:
-        doing = f"Searching for probes of {voice.model.name}" if index else "Searching for probes"
-        self._report(doing, 0)
+    @contextmanager
+    def panel(self, rng: random.Random) -> Iterator[tuple[Panel, Effort]]:
+        """The open models, and the effort that this machine can afford with them."""
+        self._report("Trying the control model", 0)
         with ExitStack() as stack:
-            friends = [] if index else friends_of(voice, stack)
-            search = Search(voice, rng, friends, [_opinion(of) for of in self._others(index)])
-            recipe = self._recipe
-            return search.run(partial(self._report, doing), recipe.seconds, recipe.requests)
+            owner = copy = Scorer.of(self._owner)
+            others = Controls(owner, rng, stack)
+            controls = [others.first_unrelated(self._controls), *map(others.rival, self._rivals)]
+            if self._owner.model.can_quantize:
+                self._report(f"Making a {COARSE_COPY} copy", 0)
+                coarse = stack.enter_context(self._owner.model.quantized(COARSE_COPY))
+                copy = replace(owner, voice=replace(self._owner, model=coarse))
+            effort = affordable(self._recipe.seconds, others.seconds_a_list)
+            yield Panel(owner, copy, controls), effort
 
-    def _tabulator(self, index: int, voice: Voice) -> Tabulator:
-        report = partial(self._report, "Measuring rivals" if index else "Measuring copies")
-        others = self._others(index)
-        if index:  # a copy behind another prompt must not pass for the rival either
-            owner = self._owner
-            variants = variants_of(owner.model, owner.api, owner.rendering).values()
-            others += [_already_open(replace(owner, rendering=v.rendering)) for v in variants]
-        return Tabulator(voice, self._probes[index], others, report, not index)
+    def search(
+        self, panel: Panel, effort: Effort, rng: random.Random, spent: Iterable[str] = ()
+    ) -> list[Choice]:
+        voice, deck = self._owner, Deck(self._owner, rng, spent)
+        choices: list[Choice] = []
+        for number in range(effort.conversations):
+            self._report("Searching for probes", number / effort.conversations)
+            opening = rng.choice(self._recipe.requests or [""])
+            conversation = Conversation.drawn(voice.api, deck, rng, opening)
+            own = replace(panel, copy=panel.copy.under(stand_in(voice.rendering, number)))
+            choices += Search(own, conversation, deck, rng, effort.breadth).run(effort.steps)
+        return choices
+
+    def _hash_of_other(self, open_model: OpenModel) -> str:
+        with open_model() as model:
+            if model.sha256 == self._owner.model.sha256:
+                raise InputError(f"{model.name} is the audited model; name another, or none.")
+            return model.sha256
 
 
-def friends_of(voice: Voice, stack: ExitStack) -> list[Opinion]:
-    """A coarse copy behind each stand-in for a host's system prompt, as far as those exist."""
+def _check_turns(voice: Voice) -> None:
+    """Probes that were searched without their examples would not be those that a host runs."""
+    if voice.api != "chat":
+        return
     model = voice.model
-    variants = variants_of(model, voice.api, voice.rendering).values()
-    renderings = [variant.rendering for variant in variants if variant.extra_tokens is None]
-    if model.can_quantize:
-        model = stack.enter_context(model.quantized(REFERENCE_COPIES[-1]))
-        renderings = renderings or [voice.rendering]
-    return [replace(voice, model=model, rendering=r).logits_by_text for r in renderings]
-
-
-def _already_open(voice: Voice) -> OpenVoice:
-    return lambda: nullcontext(voice)
-
-
-def _opinion(open_voice: OpenVoice) -> Opinion:
-    def ask(texts: Sequence[str], pieces: Sequence[bytes]) -> Floats:
-        with open_voice() as voice:
-            return voice.logits_by_text(texts, pieces)
-
-    return ask
+    tokens = model.prompt(_TURNS, voice.api, voice.rendering)
+    text = b"".join(model.vocabulary.pieces[token] for token in tokens).decode(errors="replace")
+    if str(_TURNS) in text or not all(turn in text for turn in _TURNS):
+        raise InputError(
+            f"The prompts of {model.name} do not show a conversation turn by turn; give another "
+            "--chat-template, or use --api completions. A LogitSource's `prompt` must take tuples."
+        )

@@ -11,7 +11,7 @@ import msgspec
 from thatsmine.errors import InputError
 from thatsmine.model import LogitSource, Rendering
 from thatsmine.model.rendering import USUAL
-from thatsmine.probes.variants import SAMPLE, effective
+from thatsmine.probes.renderings import SAMPLE, effective
 from thatsmine.probes.voice import Voice
 
 # What llama-server gives a file that has no template.

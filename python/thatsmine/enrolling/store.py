@@ -1,12 +1,10 @@
 """The cache of searches. It can always be rebuilt, so a damaged file is a miss.
 
-A search's inputs lead to the hash of a fingerprint. Beside that lie the probes as the search made
-them, which the fingerprint does not need, but adding columns to its tables does.
+A search's inputs lead to the hash of a fingerprint.
 """
 
 import hashlib
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,9 +13,8 @@ import msgspec
 from thatsmine.cache import cache_folder, written_whole
 from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint
-from thatsmine.probes.search import Probe
 
-LAYOUT = 4  # raise it whenever the search or the table changes
+LAYOUT = 5  # raise it whenever the search or the table changes
 RESUMABLE_SECONDS = 30 * 86_400
 
 
@@ -27,25 +24,17 @@ def cache_path(*inputs: object) -> Path:
     return cache_folder("probes") / f"{key[:32]}.search"
 
 
-def save(path: Path, fingerprint: Fingerprint, probes: Sequence[Sequence[Probe]] = ()) -> None:
+def save(path: Path, fingerprint: Fingerprint) -> None:
     shelf.keep(fingerprint)
     with suppress(OSError):  # the disk may be full, or another run may be pruning too
-        _write(shelf.path_of(fingerprint.hash, ".probes"), probes)
-        _write(path, fingerprint.hash)
+        with written_whole(path) as partial:
+            partial.write_bytes(msgspec.json.encode(fingerprint.hash))
         _prune(path.parent)
 
 
 def load(path: Path) -> Fingerprint | None:
     try:
         return shelf.find(msgspec.json.decode(path.read_bytes(), type=str))
-    except (OSError, ValueError):
-        return None
-
-
-def probes_of(fingerprint: Fingerprint) -> list[list[Probe]] | None:
-    try:
-        stored = shelf.path_of(fingerprint.hash, ".probes").read_bytes()
-        return msgspec.json.decode(stored, type=list[list[Probe]])
     except (OSError, ValueError):
         return None
 
@@ -58,8 +47,3 @@ def _prune(folder: Path) -> None:
         if is_old and not path.is_symlink() and path.stem.encode() not in current:
             for part in list(folder.glob(f"{path.stem}.*")):
                 part.unlink()
-
-
-def _write(path: Path, content: object) -> None:
-    with written_whole(path) as partial:
-        partial.write_bytes(msgspec.json.encode(content))

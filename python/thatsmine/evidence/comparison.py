@@ -1,4 +1,4 @@
-"""The host's log-probabilities on the cells from which its distance is estimated."""
+"""The host's log-probabilities on the cells that it gave most."""
 
 from dataclasses import dataclass
 
@@ -12,4 +12,4 @@ class Comparison:
     cells: Cells
     offsets: Offsets
     observed: Floats  # known only up to the offsets
-    variances: Floats  # from sampling, so 0 for logprobs
+    variances: Floats  # from sampling

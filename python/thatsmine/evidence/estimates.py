@@ -1,4 +1,4 @@
-"""The host's temperature, biases and distance, as far as its replies reveal them under any mask.
+"""The host's temperature and biases, as far as its replies reveal them under any mask.
 
 Each draw is conditioned on falling among the tokens that its probe had already given. Errors of
 unknown size are allowed in every cell, and the intervals come from a Laplace approximation: they
@@ -15,70 +15,47 @@ from thatsmine.arrays import Floats, Ints
 from thatsmine.evidence.comparison import Comparison
 from thatsmine.evidence.reading import UNSCORED
 from thatsmine.evidence.replies import Cells, Replies
-from thatsmine.evidence.tolerance import room_for_selection, tolerance_on, weighted_offsets
 from thatsmine.interval import Interval
-from thatsmine.offsets import distance
-from thatsmine.probes.table import Rounding
+from thatsmine.offsets import Offsets
 
 LEVEL = 0.95
 MOST_CELLS = 100
 ERROR_SIZES = (0.1, 0.25, 0.45, 0.7, 1.1, 1.8)  # in the host's own log-odds
 VAGUE = 5.0  # the prior spread of 1 / T and of each bias
 SAMPLES = 1000
+FLATTEST = 0.65  # slope of a 4-bit copy's logits on the owner's
+ROUNDING = 0.9  # nats; a smaller bias could be the quantization of two logits
 FEWEST_EXPECTED = 9  # draws of a token, before its absence is worth a mention
 
 
 @dataclass(frozen=True, slots=True)
 class Estimates:
-    distance: Interval | None = None
-    tolerance: float | None = None  # τ, on the same cells as the distance
     temperature: Interval | None = None
     reference_token: str | None = None
     biases: dict[str, Interval] = field(default_factory=dict)  # those that stand out
 
 
-def estimate(replies: Replies, logits: Floats, agreement: float) -> Estimates:
-    """`logits` are those of the file, or blend of files, that the host seems to serve."""
-    if not (compared := compare(replies)):
+def estimate(replies: Replies) -> Estimates:
+    if not len((cells := _busiest_cells(replies)).probes):
         return Estimates()
-    cells, offsets = compared.cells, compared.offsets
     columns, tokens = np.unique(cells.columns, return_inverse=True)
-    known = logits[cells.probes, cells.columns]
+    known = replies.table.owner[cells.probes, cells.columns]
     design = np.column_stack([known, np.eye(len(columns))[tokens], np.eye(len(tokens))])
     rng = np.random.default_rng(0)  # the same replies always give the same intervals
     samples = _posterior(design, *_conditioned_draws(replies, cells), rng)
 
-    owner = offsets.removed_from(replies.table.owner[cells.probes, cells.columns])
-    hosts = samples[:: SAMPLES // 250] @ design.T
-    apart = _interval(np.array([distance(owner, offsets.removed_from(host)) for host in hosts]))
-    allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
     sharpness = _interval(samples[:, 0])
     if sharpness.low <= 0:
-        return Estimates(apart, allowed)
+        return Estimates()
 
     shown = [replies.table.shown[column] for column in columns]
     reference = int(np.bincount(tokens, cells.counts).argmax())
     biases = samples[:, 1 : 1 + len(columns)] / np.maximum(samples[:, :1], 1e-3)
     relative = dict(zip(shown, map(_interval, (biases - biases[:, [reference]]).T), strict=True))
-    rounding = replies.table.rounding
-    temperature = _temperature(sharpness, rounding, agreement)
-    return Estimates(
-        apart, allowed, temperature, shown[reference], _standing_out(relative, rounding)
-    )
-
-
-def _temperature(sharpness: Interval, rounding: Rounding, agreement: float) -> Interval:
-    """Quantization flattens the slope, which reads as a higher temperature than the true one."""
-    flattest, steepest = rounding.slopes
-    # A host that agrees closely serves one of our own files, or something near it.
-    flattest = float(np.interp(agreement, (0.84, 0.94), (0.8 * flattest, max(flattest, 0.75))))
-    return Interval(1 / sharpness.estimate, flattest / sharpness.high, steepest / sharpness.low)
-
-
-def _standing_out(biases: dict[str, Interval], rounding: Rounding) -> dict[str, Interval]:
-    """Those that the rounding of two logits could not explain."""
-    noise = rounding.error * 2**0.5
-    return {text: bias for text, bias in biases.items() if max(bias.low, -bias.high) > noise}
+    # A copy's errors flatten the slope, which reads as a higher temperature than the true one.
+    temperature = Interval(1 / sharpness.estimate, FLATTEST / sharpness.high, 1 / sharpness.low)
+    standing_out = {t: bias for t, bias in relative.items() if max(bias.low, -bias.high) > ROUNDING}
+    return Estimates(temperature, shown[reference], standing_out)
 
 
 def compare(replies: Replies) -> Comparison | None:
@@ -86,7 +63,8 @@ def compare(replies: Replies) -> Comparison | None:
     cells = _busiest_cells(replies)
     if not len(cells.probes):
         return None
-    offsets = weighted_offsets(replies, cells)
+    weights = np.sqrt(cells.counts / replies.draws_of(cells.probes))
+    offsets = Offsets(cells.probes, cells.columns, weights / weights.sum())
     return Comparison(cells, offsets, np.log(cells.counts), 1 / cells.counts)
 
 

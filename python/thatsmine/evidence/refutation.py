@@ -1,9 +1,9 @@
-"""The evidence for `different`: bets on contrasts of log-counts that no copy makes positive.
+"""The evidence against a file: bets on contrasts of log-counts that it cannot make positive.
 
-A copy's law is ln p = β(z + e) + bias + offset on the tokens that survive truncation, with β ≥ 0
+Its law is ln p = β(z + e) + bias + offset on the tokens that survive truncation, with β ≥ 0
 and a weighted RMS of e of at most τ. If the table r has zero row and column sums and
-⟨r, z⟩ + τ·√Σ(r²/w) ≤ 0, then Π p^r ≤ 1 for every copy. Draws timed by a Poisson clock give an
-unbiased estimate of that product, which is therefore an e-value. docs/method.md has the steps.
+⟨r, z⟩ + τ·√Σ(r²/w) ≤ 0, then Π p^r ≤ 1 under any settings. Draws timed by a Poisson clock give an
+unbiased estimate of that product, which is therefore an e-value. docs/identify.md has the steps.
 """
 
 import random
@@ -15,8 +15,7 @@ import numpy as np
 from scipy.special import gammainc, gammaln, pdtr
 
 from thatsmine.arrays import Floats, Ints
-from thatsmine.evidence.replies import Cells, Draws, Replies
-from thatsmine.evidence.tolerance import room_for_selection, tolerance_on, weighted_offsets
+from thatsmine.evidence.replies import Cells, Draws
 from thatsmine.procedure import Step, UnsoundStep
 
 EXTENSION = 1.0  # how many more windows to wait for a cell that came up short
@@ -80,20 +79,6 @@ def checked_places(terms: ContrastTerms, seen: Cells) -> Ints:
     if places.min() < 0 or len(np.unique(places)) < len(places):
         raise UnsoundStep("it bets on a cell that the host had not shown")
     return places
-
-
-def checked_contrast(replies: Replies, terms: ContrastTerms, window: float) -> Contrast:
-    """The bet that `terms` describe, if no copy within tolerance is expected to gain from it."""
-    lawful, exponents = replies.lawful_cells(), np.array(terms.exponents)
-    cells = lawful.where(checked_places(terms, lawful))
-    offsets = weighted_offsets(replies, cells)
-    allowed = tolerance_on(replies.table, cells, offsets, room_for_selection(replies))
-    length = float(np.linalg.norm(exponents / offsets.roots))
-    sums = np.append(np.bincount(cells.probes, exponents), np.bincount(cells.columns, exponents))
-    worst = exponents @ replies.table.owner[cells.probes, cells.columns] + allowed * length
-    if not (np.abs(sums).max() <= SLACK**2 * length and worst <= SLACK * length and window > 0):
-        raise UnsoundStep("a copy could win its bet")
-    return Contrast(cells.where(exponents != 0), exponents[exponents != 0], window)
 
 
 def check_poisson_counts(step: Step, contrast: Contrast) -> None:

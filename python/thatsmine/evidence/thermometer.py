@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from thatsmine.arrays import Floats, Ints
-from thatsmine.evidence.decoding import Decoding
+from thatsmine.arrays import Ints
+from thatsmine.evidence.decoding import fit_decoding
 from thatsmine.evidence.replies import Replies
 
 TOKENS_TRIED = 10
 PROBES_EACH_WAY = 4
 
 
-def thermometer_probes(replies: Replies, decoding: Decoding, logits: Floats) -> Ints:
-    """`logits` are the blend that `decoding` believes in, over all of the table's columns."""
+def thermometer_probes(replies: Replies) -> Ints:
+    decoding = fit_decoding(replies)
     columns = decoding.columns
-    logits = logits[:, columns]
+    logits = replies.table.owner[:, columns]
     shares = decoding.predict(logits) * ~replies.table.in_prompt[:, columns]
     tokens = np.argsort(-np.minimum(shares, 0.3).sum(axis=0))[:TOKENS_TRIED]
     a, b = (tokens[side] for side in np.triu_indices(len(tokens), 1))

@@ -24,7 +24,7 @@ def read_token_counts(replies: Replies) -> Counted:
     counted = replies.prompt_tokens
     if not counted:
         return Counted.UNKNOWN
-    if _fits(replies.table, counted, 0):
+    if _fits(replies.table, counted):
         return Counted.OUR_PROMPTS
     if extra_tokens(replies) or any(len(seen) > 1 for seen in counted.values()):
         return Counted.OTHER_PROMPTS
@@ -38,15 +38,6 @@ def read_token_counts(replies: Replies) -> Counted:
     return Counted.OTHER_TOKENIZER if slopes[0] > 0.25 else Counted.UNKNOWN
 
 
-def explaining_variant(table: ProbeTable, counted: Mapping[int, set[int]]) -> str | None:
-    """The one rendering other than ours whose prompts are as long as the host's, if there is one.
-
-    The choice never looks at a reply's text, so it costs the error bounds nothing.
-    """
-    fitting = [name for name, gap in table.variant_tokens.items() if _fits(table, counted, gap)]
-    return fitting[0] if len(fitting) == 1 and not _fits(table, counted, 0) else None
-
-
 def extra_tokens(replies: Replies) -> int:
     """How much longer than ours the host's prompts are, if they all differ alike; otherwise 0."""
     ours = replies.table.prompt_tokens
@@ -54,9 +45,9 @@ def extra_tokens(replies: Replies) -> int:
     return next((gap for gap, times in gaps.items() if times >= ALIKE * gaps.total()), 0)
 
 
-def _fits(table: ProbeTable, counted: Mapping[int, set[int]], gap: int) -> bool:
+def _fits(table: ProbeTable, counted: Mapping[int, set[int]]) -> bool:
     # Some hosts count the prompt once for each choice. A count that grows otherwise is new text.
-    ours = (table.prompt_tokens[list(counted)] + gap).tolist()
+    ours = table.prompt_tokens[list(counted)].tolist()
     fitting = sum(
         max(seen) % own == 0 for own, seen in zip(ours, counted.values(), strict=True) if own > 0
     )

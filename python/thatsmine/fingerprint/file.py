@@ -3,13 +3,14 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from thatsmine.errors import InputError
 from thatsmine.files import open_regular
-from thatsmine.fingerprint.rows import Damaged, Row
-from thatsmine.fingerprint.sealing import FORMAT_VERSION, Fingerprint
+from thatsmine.fingerprint.parts import Damaged
+from thatsmine.fingerprint.sealing import FORMAT_VERSION, Fingerprint, read_manifest
 
 MAGIC = b"thatsmine fingerprint "
 LARGEST_FILE = 2**28
@@ -18,7 +19,7 @@ LARGEST_FILE = 2**28
 class _Body(msgspec.Struct, frozen=True):
     hash: str
     manifest: bytes
-    rows: list[list[Row]]
+    rows: list[list[Any]]  # for each table; its header knows their type
 
 
 def is_fingerprint(name: str | os.PathLike[str]) -> bool:
@@ -37,7 +38,14 @@ def load(path: Path) -> Fingerprint:
                 raise Damaged(f"it has over {LARGEST_FILE:,} bytes")
             _check_version(path, file.readline(len(MAGIC) + 10))
             body = msgspec.msgpack.decode(file.read(), type=_Body)
-        fingerprint = Fingerprint(body.manifest, body.rows)
+        headers = read_manifest(body.manifest).headers
+        if len(headers) != len(body.rows):
+            raise Damaged("its probes are not as many as its tables say")
+        rows = [
+            [msgspec.convert(row, header.row_type) for row in own]
+            for header, own in zip(headers, body.rows, strict=True)
+        ]
+        fingerprint = Fingerprint(body.manifest, rows)
         if fingerprint.hash != body.hash:
             raise Damaged("its tables do not have the hash that it states")
         _ = fingerprint.tables  # so that a bad row is reported here, with the file's name
@@ -57,7 +65,7 @@ def save(fingerprint: Fingerprint, path: Path) -> None:
     descriptor = _create(path)
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(b"%s%d\n%s" % (MAGIC, FORMAT_VERSION, body))
+            file.write(b"%s%d\n%s" % (MAGIC, fingerprint.version, body))
             file.flush()
             os.fsync(descriptor)
     except OSError as error:

@@ -12,6 +12,7 @@ from thatsmine.identifying.rechecking import passes_recheck, recheck_of
 from thatsmine.identifying.steps import Bet, LineupStep, Refute
 from thatsmine.identifying.trial import Trial
 from thatsmine.offsets import Offsets
+from thatsmine.probes.pool import Table
 from thatsmine.probes.table import ProbeTable
 from thatsmine.procedure import Step, UnsoundStep
 from thatsmine.verdict.ledger import BettingLedger
@@ -42,11 +43,8 @@ class LineupLedger(BettingLedger[Ending]):
         trial = next(trial for trial in self.trials.values() if table in trial.numbers)
         return trial, trial.numbers.index(table)
 
-    def use(self, index: int, table: ProbeTable) -> None:
-        self.tables[index] = table
-        trial, file = self.place_of(index)
-        trial.readings[file].use(table)
-        trial.forget_standing()
+    def use(self, index: int, table: Table) -> None:
+        raise UnsoundStep("a line-up's tables are fixed")
 
     def rows_read(self, step: LineupStep) -> Iterable[tuple[int, int]]:
         return [(number, probe) for number in self._trial_of(step).numbers for probe in step.probes]

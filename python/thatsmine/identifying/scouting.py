@@ -17,7 +17,7 @@ def promising_probes(trial: Trial, count: int) -> Ints:
     """The best first. With no file left to rule out, they are those where files differ at all."""
     standing = trial.standing
     replies = trial.readings[standing.leader]
-    table, decoding = replies.table, fit_decoding(replies, [])
+    table, decoding = replies.table, fit_decoding(replies)
     probes, shown = np.arange(len(table.texts)), [table.shown[c] for c in decoding.columns]
     logits = [logits_at(reading, probes[:, None], shown) for reading in trial.readings]
     served = logits[standing.leader]

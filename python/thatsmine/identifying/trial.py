@@ -77,10 +77,10 @@ class Trial:
         draws = [replies.add(probes, answers) for replies in self.readings]
         for replies in self.readings:
             replies.learn_spacing()
-        self.forget_standing()
+        self._forget_standing()
         return draws
 
-    def forget_standing(self) -> None:
+    def _forget_standing(self) -> None:
         self.__dict__.pop("standing", None)
         self.__dict__.pop("excuse", None)
 

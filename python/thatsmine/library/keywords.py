@@ -40,6 +40,7 @@ class Local(Running, total=False):
 
 class OneOwner(TypedDict, total=False):
     rivals: Sequence[Name]
+    control: Name | None
     logits_url: str | None
     logits_model: str | None
     logits_key_env: str | None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from thatsmine.model import Model, Rendering
 from thatsmine.paper.conditions import Violation, check_completions
 from thatsmine.paper.statistic import Contrast, Pair, quoted
-from thatsmine.probes.variants import effective
+from thatsmine.probes.renderings import effective
 
 # Few tokens meet †2 to the letter. One that is mistaken for others is let through if, at
 # temperature 1, they have at most this share of its probability on the context.

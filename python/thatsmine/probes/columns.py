@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from thatsmine.arrays import Flags, Floats, Ints
+from thatsmine.arrays import Floats, Ints
 from thatsmine.model import LogitSource
 
 BELOW_KNOWN = 1.0  # how far below its row's least known logit to guess an unknown one
@@ -25,11 +25,6 @@ def filled(logits: Floats) -> Floats:
     logits = logits - np.fmax.reduce(logits, axis=1, keepdims=True)
     lowest = np.fmin.reduce(logits, axis=1, keepdims=True) - BELOW_KNOWN
     return np.where(np.isnan(logits), np.nan_to_num(lowest), logits)
-
-
-def echo_mask(model: LogitSource, texts: Sequence[str], columns: Ints) -> Flags:
-    """Which tokens repeat each text. A template's words are the same for all, so they may stay."""
-    return model.vocabulary.echo_mask(texts, [model.tokenize(text) for text in texts], columns)
 
 
 def shown_text(model: LogitSource, token: int) -> str:

@@ -14,12 +14,13 @@ from scipy.special import softmax
 
 from thatsmine.arrays import Floats, Ints
 from thatsmine.probes.columns import likeliest_tokens
-from thatsmine.probes.search import SHARPNESS, Probe, choose_requests, grown
 from thatsmine.probes.separation import Separation
+from thatsmine.probes.tails import TailedRequest, choose_requests, grown
 from thatsmine.probes.voice import OpenVoice
 
 COLUMNS = 1024  # of each file
 COMPARED_COLUMNS = 64
+SHARPNESS = 1.25  # hosts usually run cooler than temperature 1, and truncate
 DEEPEST = -12.0
 NOISE = 0.13  # a gap in one logit that is not worth having
 STARTS_PER_FAMILY = 3
@@ -39,7 +40,7 @@ def search_lineup(
     report: Callable[[float], object],
     seconds: float | None = None,
     own_requests: Sequence[str] = (),
-) -> tuple[list[Probe], list[bytes]]:
+) -> tuple[list[TailedRequest], list[bytes]]:
     """Probes, the most useful first, and every file's likeliest tokens."""
     began = time.monotonic()
     requests = choose_requests(rng, own_requests)
@@ -52,11 +53,11 @@ def search_lineup(
 
     starts = int(np.clip(affordable() / 3 / len(requests), 1, STARTS_PER_FAMILY))
     new = [
-        Probe(family, request, grown("", rng, 1 + start), searched=True)
+        TailedRequest(family, request, grown("", rng, 1 + start))
         for family, request in enumerate(requests)
         for start in range(starts)
     ]
-    probes: list[Probe] = []
+    probes: list[TailedRequest] = []
     logits = np.empty((len(voices), 0, len(pieces)), np.float32)
     for generation in range(GENERATIONS + 1):
         started = time.monotonic()
@@ -73,7 +74,7 @@ def search_lineup(
         if children < 2:
             break
         new = [
-            Probe(p.family, p.request, grown(p.tail, rng, rng.randint(1, 3)), searched=True)
+            TailedRequest(p.family, p.request, grown(p.tail, rng, rng.randint(1, 3)))
             for p in (probes[index] for index in _best(probes, logits, PARENTS, each=2))
             for _ in range(children)
         ]
@@ -89,7 +90,7 @@ def _likeliest_pieces(voices: Sequence[OpenVoice], requests: list[str]) -> list[
     return list(dict.fromkeys(piece for rank in zip_longest(*rankings) for piece in rank if piece))
 
 
-def _best(probes: list[Probe], logits: Floats, quotas: dict[int, int], each: int) -> Ints:
+def _best(probes: list[TailedRequest], logits: Floats, quotas: dict[int, int], each: int) -> Ints:
     families = np.array([probe.family for probe in probes])
     allowed, chosen = np.ones(len(probes), bool), []
     for banned, count in quotas.items():

@@ -1,196 +1,189 @@
-"""The search for prompts on which the owner's model leaves the path that their meaning sets.
+"""The search for lists from which the owner's model picks a word that other models do not.
 
-A family starts from one request. Its *plain* probes add a random tail of nonsense, and their mean
-logits show what the request alone calls for. Its *searched* probes grow, a piece at a time,
-the tail that takes the owner furthest from that. Another model follows the request, not the quirk.
+Random lists are tried on every model. The best are kept, and tried again with their strongest
+foil replaced. A twin's foils are replaced too, until the owner's odds on it are those on a probe.
 """
 
 import random
-import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from msgspec.structs import replace
 
-from thatsmine.arrays import Flags, Floats, Ints
-from thatsmine.probes import phrases
-from thatsmine.probes.columns import echo_mask, filled, likeliest_tokens
-from thatsmine.probes.table import stranger_logits
-from thatsmine.probes.voice import Voice
+from thatsmine.arrays import Floats
+from thatsmine.probes.conversations import REPEATS, Conversation, twinned
+from thatsmine.probes.pool import PROBES, TWINS, WORDS, Choice, margins_of
+from thatsmine.probes.scoring import Scorer
+from thatsmine.probes.words import Deck, are_distinct
 
-FAMILIES = 36
-STEPS = 12
-CANDIDATES = 15  # tried for each family at each step; they share all but their last piece
-FINALISTS = 4  # of those, the ones that other models are asked about at every other step
-FRIENDS_WEIGHT = 0.3
-KEPT_STEPS = 10  # the last ones, whose winners become probes
-PIECES_PER_STEP = 1
-PLAIN_PIECES = (2, 4, 7, 10)
-COLUMNS = 512  # the tokens whose logits steer the search
-USUAL_SECONDS = 50.0
-USUAL_EVALUATIONS = 4500  # a slow model is given the time for this many
-SHARPNESS = 1.25  # hosts usually run cooler than temperature 1, and truncate
-LARGEST_SURPRISE = 5.0  # beyond this many nats, a token is no more telling
-
-Opinion = Callable[[Sequence[str], Sequence[bytes]], Floats]
-"""Another model's logits for some texts, on the tokens that display as the given pieces."""
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    family: int
-    request: str
-    tail: str
-    searched: bool
-
-    @property
-    def text(self) -> str:
-        return self.request + self.tail
+SURE = 4.0  # nats of margin, beyond which a model's choice hardly gets surer
+SPARE_FOILS = 16  # the most liked or disliked words so far, from which a new foil is drawn
+# Nats by which a twin may miss its margin, for each nat that suits the controls or the copy.
+TWIN_APPEAL = 0.25
+TOO_STRONG = 1.5  # nats by which a conversation's twins may exceed its probes on average
 
 
 @dataclass(frozen=True)
-class Search:
-    """Steps ask one of the `friends` and one of the `foes` in turn about their finalists.
+class Panel:
+    """The models that the search consults, and what each counts for in a probe's merit.
 
-    A friend is the same model disturbed, so a quirk that it keeps survives quantization and a
-    system prompt. A foe is a rival, whose favourite tokens earn nothing.
+    The `copy` is the owner's model, disturbed as a host may disturb it.
     """
 
-    voice: Voice
-    rng: random.Random
-    friends: Sequence[Opinion] = ()
-    foes: Sequence[Opinion] = ()
+    owner: Scorer
+    copy: Scorer
+    controls: Sequence[Scorer]
+    copy_weight: float = 0.4  # taken from the owner's weight of 1
+    control_weight: float = 0.5
 
-    def run(
-        self,
-        report: Callable[[float], object],
-        seconds: float | None = None,
-        own_requests: Sequence[str] = (),
-    ) -> list[Probe]:
-        """Probes found in about `seconds`. `report` is told the share that is done."""
-        began, rng = time.monotonic(), self.rng
-        requests = choose_requests(rng, own_requests)
-        found = [
-            Probe(family, request, grown("", rng, pieces), searched=False)
-            for family, request in enumerate(requests)
-            for pieces in PLAIN_PIECES
+    @property
+    def scorers(self) -> list[Scorer]:
+        return [self.owner, self.copy, *self.controls]
+
+    def merits(self, leads: Floats) -> Floats:
+        """From how far each model, on the first axis, favours some words."""
+        owner, copy = 2 * SURE * np.tanh(leads[:2] / (2 * SURE))
+        others = np.maximum(leads[2:].max(axis=0), -SURE)
+        merits: Floats = owner + self.copy_weight * (copy - owner) - self.control_weight * others
+        return merits
+
+
+def tastes(logprobs: Floats) -> Floats:
+    """Each word's lead, less what its place explains. The last axes are lists and words."""
+    leads = logprobs - logprobs.mean(axis=-1, keepdims=True)
+    found: Floats = leads - leads.mean(axis=-2, keepdims=True)
+    return found
+
+
+def lists_tried(breadth: int, steps: int) -> int:
+    """In one conversation."""
+    return (breadth + 2) * PROBES + (breadth + 1) * TWINS + steps * breadth * (PROBES + TWINS)
+
+
+class Search:
+    """Of one conversation. `breadth` is how many lists it tries in each step, for each probe."""
+
+    def __init__(
+        self, panel: Panel, conversation: Conversation, deck: Deck, rng: random.Random, breadth: int
+    ) -> None:
+        self._panel, self._conversation, self._deck, self._rng = panel, conversation, deck, rng
+        self._breadth = breadth
+        self._scales: Floats = np.ones(0)  # which give each model's tastes the owner's spread
+        self._probes: list[Choice] = []
+        self._twins: list[Choice] = []
+
+    def run(self, steps: int) -> list[Choice]:
+        """The conversation's probes and twins, in random order."""
+        deal, breadth = self._deck.deal, self._breadth
+        self._try(
+            [self._draft(deal(WORDS), twin=False) for _ in range((breadth + 2) * PROBES)]
+            + [self._draft(deal(WORDS), twin=True) for _ in range((breadth + 1) * TWINS)]
+        )
+        spreads = tastes(self._logprobs_of_probes()).std(axis=(1, 2)) + 1e-6
+        self._scales = spreads[0] / spreads[:, None]
+        for _ in range(steps):
+            self._try(self._variations())
+        probes = self._best_probes()
+        self._deck.spend(probe.words[probe.aim] for probe in probes)
+        found = list(map(self._counted, probes + self._matched_twins(_targets(probes))))
+        return self._rng.sample(found, len(found))
+
+    def _best_probes(self) -> list[Choice]:
+        """The aims take each place equally often, so a taste for a place earns only chance."""
+        tried = self._probes
+        answered = np.logaddexp.reduce([probe.logprobs[0] for probe in tried], axis=1)
+        best: list[Choice] = []
+        aims: set[str] = set()
+        merits = self._panel.merits(self._scales * margins_of(tried)) + answered
+        is_spent = [self._deck.is_spent(probe.words[probe.aim]) for probe in tried]
+        for at in np.lexsort((-merits, is_spent)):
+            probe = tried[at]
+            has_room = sum(other.aim == probe.aim for other in best) < PROBES // WORDS
+            if has_room and probe.words[probe.aim] not in aims:
+                best.append(probe)
+                aims.add(probe.words[probe.aim])
+        return best
+
+    def _matched_twins(self, targets: Floats) -> list[Choice]:
+        """A model may heed repetition more than any foil offsets. Then the aim is repeated less."""
+        twins = self._best_twins(targets)
+        if (margins_of(twins)[0] - targets).mean() <= TOO_STRONG:
+            return twins
+        words = [list(twin.words) for twin in twins]
+        self._try([self._draft(own, twin=True, repeats=n) for own in words for n in range(REPEATS)])
+        return self._best_twins(targets)
+
+    def _best_twins(self, targets: Floats) -> list[Choice]:
+        found = margins_of(self._twins)
+        followed = np.minimum(found[2:].mean(axis=0), SURE)
+        unused, best = np.ones(len(self._twins), bool), []
+        for target in targets:
+            appeal = followed - np.maximum(found[1] - target, 0)
+            misfit = np.abs(found[0] - target) - TWIN_APPEAL * appeal
+            best.append(self._twins[int(np.where(unused, misfit, np.inf).argmin())])
+            unused &= [twin.words[0] != best[-1].words[0] for twin in self._twins]
+        return best
+
+    def _variations(self) -> list[Choice]:
+        probes, ranked = self._best_probes(), self._ranked_words()
+        disliked, liked = ranked[:SPARE_FOILS], ranked[-SPARE_FOILS:]
+        drafts = [
+            self._varied(probe, disliked, strengthen=True) for probe in probes * self._breadth
         ]
-        samples = self.voice.prompts([probe.text for probe in found[:: len(PLAIN_PIECES)]])
-        columns = likeliest_tokens(self.voice.model, samples, COLUMNS)
+        targets = _targets(probes)
+        twins = self._best_twins(targets)
+        for twin, is_weak in zip(twins, margins_of(twins)[0] < targets, strict=True):
+            foils = disliked if is_weak else liked
+            drafts += [self._varied(twin, foils, strengthen=is_weak) for _ in range(self._breadth)]
+        return drafts
 
-        def evaluate(probes: list[Probe], step: int) -> Floats:
-            logits = self.voice.logits(
-                [probe.text for probe in probes],
-                columns,
-                lambda done, total: report((step + done / total) / (STEPS + 1)),
-            )
-            return filled(logits).reshape(FAMILIES, -1, len(columns))
+    def _ranked_words(self) -> list[str]:
+        """By their mean merit in the lists so far, the least first."""
+        merits = self._panel.merits(self._scales[:, None] * tastes(self._logprobs_of_probes()))
+        by_word = defaultdict(list)
+        for probe, own in zip(self._probes[::WORDS], merits.tolist(), strict=True):
+            for word, merit in zip(probe.words, own, strict=True):
+                by_word[word].append(merit)
+        return sorted(by_word, key=lambda word: fmean(by_word[word]))
 
-        started = time.monotonic()
-        expected = evaluate(found, 0).mean(axis=1, keepdims=True)
-        seconds_each = (time.monotonic() - started) / len(found)
-        judge = _Judge(expected, filled(self.voice.logits(requests, columns))[:, None], rng)
-        deadline = began + (seconds or max(USUAL_SECONDS, USUAL_EVALUATIONS * seconds_each))
+    def _logprobs_of_probes(self) -> Floats:
+        """By model, list and word. Each list stands among the probes once for each aim."""
+        return np.array([probe.logprobs for probe in self._probes[::WORDS]]).swapaxes(0, 1)
 
-        tails, winners = [""] * FAMILIES, deque[Probe](maxlen=KEPT_STEPS * FAMILIES)
-        for step in range(1, STEPS + 1):
-            affordable = (deadline - time.monotonic()) / seconds_each / FAMILIES
-            if step > 1 and affordable < FINALISTS:
-                break
-            width = int(np.clip(affordable / (STEPS + 1 - step), FINALISTS, CANDIDATES))
-            candidates = [
-                Probe(family, requests[family], grown(tail, rng, PIECES_PER_STEP), searched=True)
-                for family, tail in enumerate(tails)
-                for _ in range(width)
-            ]
-            started = time.monotonic()
-            best = self._best(candidates, evaluate(candidates, step), columns, judge, step)
-            seconds_each = (time.monotonic() - started) / len(candidates)
-            tails = [probe.tail for probe in best]
-            winners += best
-        plain_texts = {probe.text for probe in found}
-        return found + [probe for probe in winners if probe.text not in plain_texts]
+    def _varied(self, choice: Choice, spare: list[str], *, strengthen: bool) -> Choice:
+        """With one of `spare` in the place of its strongest foil, or else of its weakest."""
+        ours = np.mean(choice.logprobs[:2], axis=0)
+        foils = [place for place in np.argsort(ours) if place != choice.aim]
+        fitting = [word for word in spare if are_distinct([*choice.words, word])]
+        words = list(choice.words)
+        if fitting:
+            words[foils[-1 if strengthen else 0]] = self._rng.choice(fitting)
+        return self._draft(words, twin=choice.twin)
 
-    def _best(
-        self, candidates: list[Probe], logits: Floats, columns: Ints, judge: "_Judge", step: int
-    ) -> list[Probe]:
-        """Each family's best candidate."""
-        model, width = self.voice.model, logits.shape[1]
-        echoes = echo_mask(model, [p.text for p in candidates], columns).reshape(logits.shape)
-        chosen = judge.rank(logits, echoes)[:, :FINALISTS]
-        finalists = [[candidates[f * width + i] for i in row] for f, row in enumerate(chosen)]
-        kept = np.arange(FAMILIES)[:, None], chosen
-        logits, echoes = logits[kept], echoes[kept]
+    def _draft(self, words: list[str], *, twin: bool, repeats: int = REPEATS) -> Choice:
+        prompt = self._conversation.asking(twinned(words, repeats) if twin else words)
+        return Choice(
+            prompt=prompt, words=tuple(words), aim=0, twin=twin, prompt_tokens=0, logprobs=()
+        )
 
-        def opinion(of: Sequence[Opinion]) -> Floats:
-            texts = [probe.text for family in finalists for probe in family]
-            pieces = [model.vocabulary.pieces[token] for token in columns]
-            return of[step // 2 % len(of)](texts, pieces).reshape(logits.shape)
+    def _counted(self, choice: Choice) -> Choice:
+        return replace(choice, prompt_tokens=len(self._panel.owner.tokens(choice.prompt)))
 
-        if self.friends and step % 2 == 0:
-            logits = logits + FRIENDS_WEIGHT * (opinion(self.friends) - logits)
-        order = judge.rank(logits, echoes, opinion(self.foes) if self.foes and step % 2 else None)
-        return [family[row[0]] for family, row in zip(finalists, order, strict=True)]
+    def _try(self, drafts: list[Choice]) -> None:
+        prompts, lists = [draft.prompt for draft in drafts], [draft.words for draft in drafts]
+        found = np.stack([scorer.logprobs(prompts, lists) for scorer in self._panel.scorers], 1)
+        for draft, logprobs in zip(drafts, found.round(2).tolist(), strict=True):
+            tried = replace(draft, logprobs=tuple(map(tuple, logprobs)))
+            if tried.twin:
+                self._twins.append(tried)
+            else:
+                self._probes += [replace(tried, aim=aim) for aim in range(WORDS)]
 
 
-class _Judge:
-    """Ranks candidates by how far their likely replies lead a stranger's."""
-
-    def __init__(self, expected: Floats, bare: Floats, rng: random.Random) -> None:
-        self._handicaps = _handicaps(expected, rng)
-        self._expected = expected + self._handicaps
-        self._undistracted = softmax(SHARPNESS * (bare + self._handicaps), axis=-1)
-        self._favoured = np.zeros((FAMILIES, expected.shape[-1]))
-
-    def rank(self, logits: Floats, echoes: Flags, foe: Floats | None = None) -> Ints:
-        """Arrays run over family, candidate and token."""
-        logits = logits + self._handicaps
-        log_p = log_softmax(SHARPNESS * logits, axis=-1)
-        p = np.exp(log_p)
-        shared = softmax(SHARPNESS * stranger_logits(logits, self._expected), axis=-1)
-        shared = np.maximum(shared, self._undistracted)
-        if foe is not None:
-            shared = np.maximum(shared, softmax(SHARPNESS * (foe + self._handicaps), axis=-1))
-        # The gains are what an audit bets on. The divergence gives a slope where they are flat.
-        gains = np.maximum(p - shared, 0)
-        usual = (softmax(SHARPNESS * self._expected, axis=-1) + self._undistracted) / 2
-        surprise = log_p - np.log(usual + 1e-30)
-        surprise = np.clip(surprise, -LARGEST_SURPRISE, LARGEST_SURPRISE)
-        order = np.empty(logits.shape[:2], np.intp)
-        for family, favoured in enumerate(self._favoured):
-            # A token that other families already lead on is worth less, so bans defeat few probes.
-            worth = ~echoes[family] / np.sqrt(1 + self._favoured.sum(axis=0) - favoured)
-            divergence = p[family] * np.minimum(surprise[family], surprise[family] * worth)
-            merit = np.log((worth * gains[family] ** 2).sum(axis=-1) + 1e-3)
-            order[family] = np.argsort(-merit - 0.3 * divergence.sum(axis=-1))
-            favoured[:] = gains[family, order[family, 0]]
-        return order
-
-
-def _handicaps(expected: Floats, rng: random.Random) -> Floats:
-    """Some families are searched as if the commonest tokens were banned, in case they are."""
-    commonest = np.argsort(-softmax(expected, axis=-1).mean(axis=(0, 1)))
-    handicaps = np.zeros_like(expected)
-    for family in handicaps:
-        family[:, commonest[: rng.choice((0, 0, 3, 10))]] = -30
-    return handicaps
-
-
-def choose_requests(rng: random.Random, own: Sequence[str]) -> list[str]:
-    distinct = list(dict.fromkeys(own))
-    chosen = rng.sample(distinct, min(len(distinct), FAMILIES))
-    patterns = rng.sample(phrases.REQUESTS, FAMILIES - len(chosen))
-    return chosen + [pattern.format(*rng.sample(phrases.NOUNS, 2)) for pattern in patterns]
-
-
-def grown(tail: str, rng: random.Random, pieces: int) -> str:
-    return " " + (tail + "".join(_piece(rng) for _ in range(pieces))).lstrip()
-
-
-def _piece(rng: random.Random) -> str:
-    # Syllables never join each other, so that no word arises by chance.
-    syllable, word = rng.choice(phrases.SYLLABLES), rng.choice(phrases.FILLERS)
-    spaced = (word, word, word.capitalize(), syllable, syllable.capitalize(), syllable.upper())
-    return rng.choice((*(" " + piece for piece in spaced), rng.choice(phrases.MARKS)))
+def _targets(probes: list[Choice]) -> Floats:
+    """The owner's margin that each twin should have, for a sampler to treat it as a probe."""
+    targets: Floats = np.sort(margins_of(probes)[0]).reshape(TWINS, -1).mean(axis=1)
+    return targets

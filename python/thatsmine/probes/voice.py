@@ -35,6 +35,14 @@ class Voice:
     ) -> Floats:
         return self.model.logits_of_tokens(self.prompts(texts), columns, progress)
 
+    def replies_begin_with_space(self) -> bool:
+        """Whether the first token of a reply has one, as in raw text and with SentencePiece."""
+        if self.api != "chat":
+            return True
+        tokens = self.model.prompt(("1", "the", "2"), self.api, self.rendering)
+        pieces = [self.model.vocabulary.pieces[token] for token in tokens]
+        return b" the" in next((piece for piece in reversed(pieces) if b"the" in piece), b"")
+
     def ids_of(self, pieces: Sequence[bytes]) -> Ints:
         """The token that displays as each piece, or -1."""
         id_of = {piece: token for token, piece in enumerate(self.model.vocabulary.pieces)}

@@ -6,11 +6,12 @@ from pathlib import Path
 import msgspec
 
 from thatsmine.errors import InputError, RecordError
-from thatsmine.fingerprint.rows import Damaged, Header, Row, put_together
+from thatsmine.fingerprint.parts import Damaged, Header, Row
 from thatsmine.fingerprint.sealing import Purpose, check_size, hash_of, read_manifest, tables_in_use
-from thatsmine.probes.table import ProbeTable
+from thatsmine.probes.pool import Table
 from thatsmine.record.chain import Line, read_lines
-from thatsmine.record.entries import FORMAT_VERSION, Disclosed, Plan, Widened
+from thatsmine.record.entries import FORMAT_VERSION, RETIRED, Added, Disclosed, Plan
+from thatsmine.text import printable
 
 
 @dataclass
@@ -24,9 +25,9 @@ class Edition:
     header: Header
     rows: dict[int, Row] = field(default_factory=dict)
 
-    def table(self) -> ProbeTable:
+    def table(self) -> Table:
         try:
-            return put_together(self.header, self.rows)
+            return self.header.table(self.rows)
         except Damaged as error:
             raise self.line.fault(str(error)) from None
 
@@ -35,7 +36,8 @@ class Disclosure:
     """A first reading of a record, which checks its chain and every proof.
 
     Attributes:
-        editions: For each table, its first edition and then any wider ones.
+        editions: For each table, its first edition and then any that replace it.
+        opening_tables: How many of them the plan names.
     """
 
     def __init__(self, path: Path) -> None:
@@ -47,6 +49,7 @@ class Disclosure:
         self.editions: list[list[Edition]] = []
         for manifest in self.plan.manifests:
             self.editions += [[edition] for edition in self._editions_in(first, manifest)]
+        self.opening_tables = len(self.editions)
         self.last = first
         for line in lines:
             if line.kind == "row":
@@ -58,11 +61,11 @@ class Disclosure:
     def _editions_in(self, line: Line, manifest: msgspec.Raw) -> list[Edition]:
         try:
             listed = read_manifest(bytes(manifest))
-            check_size([*listed.tables, *(one.header for own in self.editions for one in own)])
+            check_size([*listed.headers, *(one.header for own in self.editions for one in own)])
         except Damaged as error:
             raise line.fault(str(error)) from None
         digest = hash_of(bytes(manifest))
-        headers = tables_in_use(listed.tables, listed.purpose, self.plan.purpose)
+        headers = tables_in_use(listed.headers, listed.purpose, self.plan.purpose)
         return [
             Edition(line, digest, place, listed.purpose, header)
             for place, header in enumerate(headers)
@@ -75,19 +78,23 @@ class Disclosure:
 
     def _take_row(self, line: Line, disclosed: Disclosed) -> None:
         edition = self._latest(line, disclosed.table)
-        if not edition.header.holds(disclosed.probe, disclosed.row, disclosed.proof):
+        try:
+            row = msgspec.json.decode(disclosed.row, type=edition.header.row_type)
+        except (ValueError, RecursionError) as error:
+            raise line.fault(f"its row cannot be read ({error})") from None
+        if not edition.header.holds(disclosed.probe, row, disclosed.proof):
             raise line.fault("its probe is not the one that the fingerprint's hash commits to")
-        edition.rows[disclosed.probe] = disclosed.row
+        edition.rows[disclosed.probe] = row
 
-    def _take_table(self, line: Line, widened: Widened) -> None:
-        old, new = self._latest(line, widened.table), self._editions_in(line, widened.manifest)[0]
-        if _subject(new.header, len(old.header.shown)) != _subject(old.header):
-            raise line.fault("its table is no widening of the one that it replaces")
-        self.editions[widened.table].append(new)
-
-
-def _subject(header: Header, columns: int | None = None) -> object:
-    return header.origin.sha256, header.probes, header.groups, header.token_ids[:columns]
+    def _take_table(self, line: Line, added: Added) -> None:
+        new = self._editions_in(line, added.manifest)[0]
+        is_further = added.table == len(self.editions)
+        old = self._latest(line, 0 if is_further else added.table).header.origin
+        if (new.header.origin.sha256, new.header.origin.rendering) != (old.sha256, old.rendering):
+            raise line.fault("its table is of another model than the record's")
+        if is_further:
+            self.editions.append([])
+        self.editions[added.table].append(new)
 
 
 class _Versioned(msgspec.Struct):
@@ -107,4 +114,9 @@ def _read_plan(line: Line) -> Plan:
     if line.kind != "plan":
         raise line.fault("a record must begin with its plan")
     plan: Plan = line.entry()
+    if (rules := plan.retired_rules) and rules not in RETIRED:
+        raise InputError(
+            f"{line.path} was judged by the rules '{printable(rules, 40)}', which are newer than "
+            "this release; upgrade thatsmine."
+        )
     return plan

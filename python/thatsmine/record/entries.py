@@ -8,11 +8,15 @@ from msgspec import Meta
 
 from thatsmine.connection import Connection
 from thatsmine.draws import Answer, Exchange, Thinking
-from thatsmine.fingerprint.rows import Count, Row
+from thatsmine.fingerprint.parts import Count
 from thatsmine.fingerprint.sealing import Purpose, hash_of
 from thatsmine.procedure import HostFacts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RULES = {"audit": "choices 1", "identify": "line-up 1"}
+"""The statistical rules that this release has. A change to what a ledger computes renames them."""
+FIRST_RULES = {"audit": "quirks 1", "identify": "line-up 1"}  # format 1 did not name its own
+RETIRED = {"quirks 1": "release 0.1.0 (commit 7165b13)"}  # with what can still recompute them
 
 
 def this_software() -> str:
@@ -26,6 +30,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     software: str
     purpose: Purpose
     method: str
+    rules: str = ""
     alpha: Annotated[float, Meta(gt=0, lt=1)]
     measure_draws: Count
     expect: str | None = None
@@ -36,6 +41,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     base_url: str  # these two as they were found
     served_name: str
     manifests: list[msgspec.Raw] = []  # of each fingerprint, in the order of their tables
+
+    @property
+    def retired_rules(self) -> str | None:
+        """The name of its rules, if this release cannot recompute them."""
+        rules = self.rules or FIRST_RULES[self.purpose]
+        return rules if self.method == "default" and rules != RULES[self.purpose] else None
 
     @property
     def fingerprints(self) -> tuple[str, ...]:
@@ -54,12 +65,12 @@ class Disclosed(msgspec.Struct, frozen=True):
 
     table: Count
     probe: Count
-    row: Row
+    row: msgspec.Raw  # its table's header knows the type
     proof: list[bytes]
 
 
-class Widened(msgspec.Struct, frozen=True):
-    """A table is replaced by one with more columns. Its rows are then disclosed anew."""
+class Added(msgspec.Struct, frozen=True):
+    """Further probes, as a new table. In format 1 it replaces a table with a wider one."""
 
     table: Count
     manifest: msgspec.Raw
@@ -89,7 +100,7 @@ KINDS: dict[str, type] = {
     "plan": Plan,
     "sitting": Sitting,
     "row": Disclosed,
-    "table": Widened,
+    "table": Added,
     "step": msgspec.Raw,  # its ledger knows the types
     "exchange": Exchange,
     "answers": Answered,

@@ -11,7 +11,7 @@ from thatsmine.draws import Exchange, Thinking
 from thatsmine.fingerprint.sealing import Fingerprint, SealedTable
 from thatsmine.procedure import HostFacts, Step
 from thatsmine.record.course import Course
-from thatsmine.record.entries import Answered, Closing, Disclosed, Sitting, Switched, Widened
+from thatsmine.record.entries import Added, Answered, Closing, Disclosed, Sitting, Switched
 from thatsmine.record.journal import REPORT, RESULT, Journal
 from thatsmine.report.digest import Result
 from thatsmine.report.page import write_report
@@ -67,10 +67,9 @@ class Recorder:
             self._write(Switched(thinking))
             self.course.thinking = thinking
 
-    def replace_table(self, index: int, wider: Fingerprint) -> None:
-        self._write(Widened(index, msgspec.Raw(wider.manifest)))
-        self._tables[index] = wider.sealed[0]
-        self._disclosed = {row for row in self._disclosed if row[0] != index}
+    def add_table(self, further: Fingerprint) -> None:
+        self._write(Added(len(self._tables), msgspec.Raw(further.manifest)))
+        self._tables += further.sealed
 
     def close(self, host: HostFacts, result: R) -> R:
         """Write the last line unless it is there, then the files that follow from the record."""
@@ -101,7 +100,8 @@ class Recorder:
     def _disclose(self) -> None:
         for table, probe in sorted(self.course.rows_read - self._disclosed):
             sealed = self._tables[table]
-            self._write(Disclosed(table, probe, sealed.rows[probe], sealed.tree.proof(probe)))
+            row = msgspec.Raw(sealed.rows[probe].leaf)
+            self._write(Disclosed(table, probe, row, sealed.tree.proof(probe)))
             self._disclosed.add((table, probe))
 
     def _write(self, entry: Any, *, flush: bool = False) -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 from thatsmine.draws import Exchange
 from thatsmine.options import MOST_DRAWS
-from thatsmine.probes.table import ProbeTable
+from thatsmine.probes.pool import Table
 from thatsmine.procedure import Ledger, Step, UnsoundStep
 from thatsmine.record.chain import Line, read_lines
 from thatsmine.record.course import Course
@@ -30,8 +30,8 @@ class Replay:
     def __init__(
         self,
         disclosure: Disclosure,
-        new_ledger: Callable[[Sequence[ProbeTable]], Ledger],
-        table_of: Callable[[Edition], ProbeTable],
+        new_ledger: Callable[[Sequence[Table]], Ledger],
+        table_of: Callable[[Edition], Table],
     ) -> None:
         self.disclosed: set[tuple[int, int]] = set()
         self.closing: Closing | None = None
@@ -39,7 +39,7 @@ class Replay:
         self._settled: list[bytearray] = []  # a flag for each slot of each ask in the open round
         lines = islice(read_lines(disclosure.path), disclosure.last.number)
         self._step_line = next(lines)
-        tables = [next(editions) for editions in self._editions]
+        tables = [next(editions) for editions in self._editions[: disclosure.opening_tables]]
         with blaming(self._step_line):
             self.course = Course(disclosure.plan, new_ledger(tables))
         for line in lines:
@@ -47,6 +47,8 @@ class Replay:
 
     def _apply(self, line: Line) -> None:
         course, entry = self.course, line.entry()
+        if self.closing and line.kind == "sitting" and not course.ledger.is_settled:
+            self.closing = None  # it ran out, and was resumed with more
         if self.closing or line.kind == "plan":
             raise line.fault("it lies outside the record's plan and closing")
         match line.kind:
@@ -75,20 +77,24 @@ class Replay:
             case "step":
                 self._step_line = line
                 with blaming(line):
-                    course.begin(
-                        _checked(msgspec.json.decode(entry, type=course.ledger.step_types))
-                    )
+                    step = _checked(msgspec.json.decode(entry, type=course.ledger.step_types))
+                    if not self.disclosed.issuperset(course.ledger.rows_read(step)):
+                        raise UnsoundStep("it rests on a probe that has not been disclosed")
+                    course.begin(step)
                 self._settled = [bytearray(ask.count) for ask in course.asks]
             case "closing":
                 self.closing = entry
-        if line.kind in ("step", "closing") and not course.rows_read <= self.disclosed:
+        if line.kind == "closing" and not course.rows_read <= self.disclosed:
             raise line.fault("it rests on a probe that has not been disclosed")
 
     def _count(self, line: Line, exchange: Exchange) -> None:
         course = self.course
         if course.plan.own_transport or not 0 <= exchange.ask < len(course.asks):
             raise line.fault("its request belongs to no step")
-        if wrong := mismatch(course.plan.connection, course.asks[exchange.ask], exchange):
+        plan = course.plan
+        if wrong := mismatch(
+            plan.connection, course.asks[exchange.ask], exchange, plan.version > 1
+        ):
             raise line.fault(wrong)
         for slot in exchange.slots:
             if self._settled[exchange.ask][slot]:

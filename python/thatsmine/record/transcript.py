@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from thatsmine.draws import Answer, Ask
-from thatsmine.probes.table import ProbeTable
+from thatsmine.probes.pool import Table
 from thatsmine.procedure import Step, UnsoundStep
 
 
@@ -15,11 +15,11 @@ class Asked(Step, frozen=True):
 
 class Transcript:
     step_types = Asked
-    tables: Sequence[ProbeTable] = ()
+    tables: Sequence[Table] = ()
     is_settled = True
     log_threshold = 0.0
 
-    def use(self, index: int, table: ProbeTable) -> None:
+    def use(self, index: int, table: Table) -> None:
         raise UnsoundStep("the paper's methods have no tables")
 
     def rows_read(self, step: Asked) -> Iterable[tuple[int, int]]:

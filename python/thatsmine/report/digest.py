@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from thatsmine.auditing.result import AuditResult
+from thatsmine.auditing.result import AuditResult, Hits
+from thatsmine.auditing.rules import COPIES_KEEP, OTHERS_KEEP
 from thatsmine.identifying.result import FileStanding, IdentifyResult
 from thatsmine.interval import Interval
 from thatsmine.report.axes import factor_text
@@ -17,6 +18,7 @@ HEADLINES = {
     "match": ("Match", "good"),
     "identified": ("Identified", "good"),
     "different": ("Different", "bad"),
+    "related": ("Related", "open"),
     "none": ("None of these", "bad"),
     "inconclusive": ("Inconclusive", "open"),
 }
@@ -56,6 +58,8 @@ def digest(result: Result) -> Digest:
     verdict = {"Next step": _line(result.next_step), "Error rate": _line(result.error_rate)}
     if isinstance(result, AuditResult):
         model, own_topics = result.model, _audit_topics(result)
+        if not result.recomputed:
+            headline += " (as recorded, not recomputed)"
     else:
         model, own_topics = _counted(len(result.files), "file"), {"files": _files(result)}
         if result.expected:
@@ -98,14 +102,41 @@ def interval_text(interval: Interval, form: str = ".2f") -> str:
 
 
 def _audit_topics(result: AuditResult) -> dict[str, Rows]:
-    topics: dict[str, Rows] = {"evidence": {}, "distance": {}, "settings": _settings(result)}
+    share: Rows = {}
+    if result.kept:
+        bounds = f"copies keep over {COPIES_KEEP:.0%}, other models under {OTHERS_KEEP:.0%}"
+        share["Share kept"] = [f"{interval_text(result.kept, '.0%')}; {bounds}"]
+    if result.probes and result.twins:
+        share["Probes"] = [f"{_hits(result.probes)} picked the word that only this model favours"]
+        share["Twins"] = [f"{_hits(result.twins)} picked the word that any model favours"]
+    share["Back ends"] = [
+        f"{name}: {own.verdict} in {_counted(own.draws, 'draw')}"
+        + (f", keeping {interval_text(own.kept, '.0%')}" if own.kept else "")
+        for name, own in result.backends.items()
+    ]
+    if not result.recomputed:
+        share |= _of_retired_rules(result)
+    examples = [
+        f"{'twin' if one.twin else 'probe'} '{one.words}': "
+        f"this model favours {one.expected!r}, the host said {one.reply!r}"
+        for one in result.examples
+    ]
+    return {"share": share, "examples": {"Examples": examples}, "settings": _settings(result)}
+
+
+def _hits(found: Hits) -> str:
+    return f"{found.hits:,} of {found.choices:,} choices"
+
+
+def _of_retired_rules(result: AuditResult) -> Rows:
+    rows: Rows = {}
     if agreement := result.agreement:
         needs = f"a match needs over {agreement.margin:g}"
-        topics["evidence"]["Agreement"] = [f"about {agreement.estimate:.2f} of 1; {needs}"]
+        rows["Agreement"] = [f"about {agreement.estimate:.2f} of 1; {needs}"]
     if result.distance:
-        copies = f"copies lie within {result.tolerance:.2f}"
-        topics["distance"]["Distance"] = [f"{interval_text(result.distance)}; {copies}"]
-    return topics
+        copies = f"copies lie within {result.tolerance or 0:.2f}"
+        rows["Distance"] = [f"{interval_text(result.distance)}; {copies}"]
+    return rows
 
 
 def _settings(result: AuditResult) -> Rows:

@@ -1,4 +1,4 @@
-"""Charts of observed against predicted log-odds: pooled over probes, and token by token."""
+"""Charts of observed against predicted log-odds, token by token."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,10 @@ from scipy.linalg import orth
 
 from thatsmine.arrays import Floats
 from thatsmine.evidence.comparison import Comparison
-from thatsmine.evidence.forecasts import Forecasts
 from thatsmine.offsets import Offsets
 from thatsmine.report.axes import Axis, linear_axis
 
 NORMAL_95 = 1.96
-MOST_GROUPS, FEWEST_GROUPS = 9, 3
-GROUP_DRAWS = 16  # that a copy is expected to give in each, at least
 FEWEST_CONTRASTS = 12  # with fewer, any model's points can fall near a line
 
 
@@ -34,39 +31,20 @@ class Scatter:
         return [(end, self.slope * end) for end in (-reach, reach)]
 
 
-def pooled_chart(name: str, forecasts: Forecasts) -> Scatter | None:
-    """Log-odds for groups of tokens, less those expected of another model. None if too few."""
-    mass = forecasts.totals[0]
-    count = min(int(mass.sum() / GROUP_DRAWS), MOST_GROUPS)
-    # Groups follow the forecasts alone, so the replies cannot arrange their own picture.
-    groups = (count * (mass.cumsum() - mass / 2) / max(mass.sum(), 1)).astype(int)
-    members = np.unique(groups[mass > 1])[:, None]
-    if len(members) < FEWEST_GROUPS:
-        return None
-    nearest = np.abs(groups - members).argmin(axis=0)
-    inside = np.array([np.bincount(nearest, total) for total in forecasts.totals]) + 0.5
-    outside = np.maximum(forecasts.draws + 1 - inside, 0.5)
-    copy, other, came = np.log(inside / outside)
-    margins = NORMAL_95 * np.sqrt(1 / inside[2] + 1 / outside[2])
-    return _scatter(name, copy - other, came - other, margins, slope=1)
-
-
-def token_charts(
-    compared: Comparison, files: Mapping[str, Floats], controls: Sequence[Floats] = ()
-) -> list[Scatter]:
+def token_charts(compared: Comparison, files: Mapping[str, Floats]) -> list[Scatter]:
     """A chart for each file's logits on the compared cells, or none if those are too few.
 
-    Both axes lose whatever the offsets, the `controls` and the other files explain. The served
+    Both axes lose whatever the offsets and the other files explain. The served
     file's points stay on a line, and what all models share does not put the others' on one.
     """
     offsets = compared.offsets
-    contrasts = offsets.freedom - len(controls) - (len(files) - 1)
+    contrasts = offsets.freedom - (len(files) - 1)
     if contrasts < FEWEST_CONTRASTS:
         return []
     charts = []
     for name, logits in files.items():
         others = [theirs for other, theirs in files.items() if other != name]
-        cleaning = _cleaning(offsets, [*controls, *others])
+        cleaning = _cleaning(offsets, others)
         predicted, observed = cleaning @ logits, cleaning @ compared.observed
         weighted = offsets.roots**2 * predicted
         slope = max(weighted @ observed, 0) / max(weighted @ predicted, 1e-9)

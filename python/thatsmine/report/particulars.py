@@ -2,7 +2,9 @@
 
 import hashlib
 
+from thatsmine.auditing.ledger import AuditLedger
 from thatsmine.auditing.result import AuditResult
+from thatsmine.auditing.steps import FIRST_POOL
 from thatsmine.model import Computation, Rendering
 from thatsmine.probes.table import Origin
 from thatsmine.procedure import Ledger
@@ -16,7 +18,14 @@ def endpoint_rows(result: Result) -> Rows:
 
 
 def file_rows(result: Result, ledger: Ledger | None) -> list[tuple[str, Rows]]:
-    """Each file's name and particulars. In an audit the first is the owner's, then the rivals."""
+    """Each file's name and particulars. In an audit the owner's is first, then the others'."""
+    if isinstance(ledger, AuditLedger):
+        pool = ledger.pools[FIRST_POOL]
+        others = [model for model in pool.models if model.role in ("control", "rival")]
+        return [
+            (pool.origin.name, tidied(_origin(pool.origin))),
+            *((one.name, tidied({"Role": [one.role], "SHA-256": [one.sha256]})) for one in others),
+        ]
     if ledger:
         return [(table.origin.name, tidied(_origin(table.origin))) for table in ledger.tables]
     if isinstance(result, AuditResult):

@@ -1,39 +1,25 @@
-"""The host's distance from the owner's model, beside other files' on the same cells."""
+"""The share that the host keeps, beside what copies and other models keep."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from thatsmine.arrays import Floats
-from thatsmine.evidence.comparison import Comparison
-from thatsmine.evidence.tolerance import distance_on
+from thatsmine.auditing.result import AuditResult
+from thatsmine.auditing.rules import COPIES_KEEP, OTHERS_KEEP
 from thatsmine.interval import Interval
-from thatsmine.probes.table import ProbeTable
-from thatsmine.report.axes import Axis, linear_axis
+from thatsmine.report.axes import Axis
 
 
 @dataclass(frozen=True)
-class DistanceScale:
+class KeptScale:
     x: Axis
-    host: Interval
-    tolerance: float
-    copies: dict[str, float]
-    rivals: dict[str, float]
-    furthest: float  # the distance of logits with nothing of the owner's in them
+    hosts: dict[str, Interval]
+    references: dict[str, float]
+    others_keep: float = OTHERS_KEEP
+    copies_keep: float = COPIES_KEEP
 
 
-def distance_scale(
-    table: ProbeTable, compared: Comparison, host: Interval, tolerance: float
-) -> DistanceScale:
-    def distance_of(logits: Floats) -> float:
-        return distance_on(table, logits, compared.cells, compared.offsets)
-
-    def nearest_first(files: Mapping[str, Floats]) -> dict[str, float]:
-        distances = {name: distance_of(logits) for name, logits in files.items()}
-        return dict(sorted(distances.items(), key=lambda file: file[1]))
-
-    furthest = distance_of(np.zeros_like(table.owner))
-    axis = linear_axis(0, 1.05 * max(furthest, tolerance))
-    copies, rivals = nearest_first(table.copies), nearest_first(table.rivals)
-    return DistanceScale(axis, host, tolerance, copies, rivals, furthest)
+def kept_scale(result: AuditResult) -> KeptScale | None:
+    if not result.kept:
+        return None
+    backends = {f"Back end {name}": own.kept for name, own in result.backends.items() if own.kept}
+    axis = Axis(0, 1, {share: f"{share:.0%}" for share in (0, OTHERS_KEEP, COPIES_KEEP, 1)})
+    return KeptScale(axis, {"The endpoint": result.kept} | backends, result.references)

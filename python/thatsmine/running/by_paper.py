@@ -12,7 +12,7 @@ from thatsmine.errors import InputError
 from thatsmine.interval import Interval
 from thatsmine.methods import PAPER_DRAWS
 from thatsmine.model import Model, Rendering
-from thatsmine.probes.variants import effective, thinking_of
+from thatsmine.probes.renderings import effective, thinking_of
 from thatsmine.procedure import HostFacts
 from thatsmine.record.course import Course
 from thatsmine.record.recorder import Recorder

@@ -10,16 +10,14 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from thatsmine.arrays import Floats
 from thatsmine.enrolling.recipe import Report
 from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Purpose
 from thatsmine.identifying.result import IdentifyResult
-from thatsmine.identifying.standing import STRANGERS_ERROR
-from thatsmine.options import USUAL_DRAWS
-from thatsmine.probes.table import ProbeTable
+from thatsmine.probes.pool import Table
 from thatsmine.procedure import HostFacts
 from thatsmine.record.entries import Plan
+from thatsmine.running.casts import Part, cast_of
 from thatsmine.running.job import Job
 from thatsmine.running.material import expected_among, gather, recipe_of, sealed_tables
 from thatsmine.running.procedures import PROCEDURES
@@ -30,7 +28,6 @@ from thatsmine.simulate.understudy import Cost, Understudy, rehearse
 FORMAT_VERSION = 1
 REHEARSALS = 5  # of each host
 MOST_REHEARSED = 10_000  # draws; a longer rehearsal would take too long to be of use
-HOST_NOISE = 0.8  # a usual host's share of the noise that a line-up's file is allowed
 
 
 class Outlook(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,18 +48,6 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     local_seconds: float  # spent on the probes just now; the real run finds them cached
     fingerprints: tuple[str, ...]  # their hashes
     outlooks: tuple[Outlook, ...]
-
-
-class _Part(NamedTuple):
-    """How a host answers the probes of one table."""
-
-    logits: Floats
-    shown: Sequence[str]  # the text of each column
-    error: float = 0.0  # of each logit, drawn anew for each rehearsal
-
-
-_Cast = dict[str, list[_Part]]
-"""For each thing that a host might serve, its part on each table."""
 
 
 class _Rehearsal(NamedTuple):
@@ -90,8 +75,8 @@ def dry_run(job: Job, watcher: Watcher | None) -> DryRun:
     )
 
 
-def _outlooks(tables: Sequence[ProbeTable], plan: Plan, report: Report) -> Iterator[Outlook]:
-    cast = _audit_cast(tables) if plan.purpose == "audit" else _lineup_cast(tables)
+def _outlooks(tables: Sequence[Table], plan: Plan, report: Report) -> Iterator[Outlook]:
+    cast = cast_of(tables)
     rng = np.random.default_rng(0)  # the same probes always get the same outlook
     for done, (name, parts) in enumerate(cast.items()):
         rehearsals = []
@@ -101,35 +86,13 @@ def _outlooks(tables: Sequence[ProbeTable], plan: Plan, report: Report) -> Itera
         yield _outlook(name, rehearsals)
 
 
-def _audit_cast(tables: Sequence[ProbeTable]) -> _Cast:
-    """The model, each copy and each rival. On a rival's probes, the owner stands for all others."""
-    ours, *rivals = tables
-    elsewhere = [_Part(next(iter(table.rivals.values())), table.shown) for table in rivals]
-    files = {ours.origin.name: ours.owner} | {f"its copy: {n}": z for n, z in ours.copies.items()}
-    cast = {name: [_Part(logits, ours.shown), *elsewhere] for name, logits in files.items()}
-    for number, (rival, logits) in enumerate(zip(rivals, ours.rivals.values(), strict=True), 1):
-        parts = [_Part(logits, ours.shown), *elsewhere]
-        parts[number] = _Part(rival.owner, rival.shown)
-        cast[f"rival {number}: {rival.origin.name}"] = parts
-    return cast
-
-
-def _lineup_cast(tables: Sequence[ProbeTable]) -> _Cast:
-    def part(served: ProbeTable, asked: ProbeTable) -> _Part:
-        if asked.texts != served.texts:  # it was never run on these probes, so call it unrelated
-            return _Part(asked.owner, asked.shown, STRANGERS_ERROR)
-        return _Part(served.owner, served.shown, HOST_NOISE * served.rounding.error)
-
-    return {served.origin.name: [part(served, asked) for asked in tables] for served in tables}
-
-
 def _rehearsal(
-    tables: Sequence[ProbeTable], plan: Plan, parts: Sequence[_Part], rng: np.random.Generator
+    tables: Sequence[Table], plan: Plan, parts: Sequence[Part], rng: np.random.Generator
 ) -> _Rehearsal:
     procedure = PROCEDURES[plan.purpose]
     ledger = procedure.new_ledger(plan, tables)
     hosts = [Understudy(*part, rng) for part in parts]
-    most = min(plan.connection.max_draws or USUAL_DRAWS, MOST_REHEARSED)
+    most = min(plan.connection.max_draws or MOST_REHEARSED, MOST_REHEARSED)
     cost = rehearse(ledger, procedure.planner(ledger, plan, rng, None), hosts, most)
     result = procedure.summarize(ledger, plan, HostFacts(draws=cost.draws, requests=cost.draws))
     kept = result.plausible if isinstance(result, IdentifyResult) else ()

@@ -57,6 +57,9 @@ class Job:
             "--rival is for one model's audit; in a line-up, name each file as a MODEL": not (
                 identifies and options.rivals
             ),
+            "--control is for one model's audit; a line-up needs none": not (
+                identifies and options.control
+            ),
             "--system-prompt and --chat-template need a chat, and this --api sends raw text": (
                 connection.prompt_kind == "chat"
                 or (options.system_prompt is None and options.chat_template is None)
@@ -68,9 +71,9 @@ class Job:
         require(demands)
 
     def capped(self) -> Self:
-        """With the usual limits. The paper's methods spend all that they get, so they get less."""
+        """With the usual limits. The paper's methods spend all that they get."""
         connection = self.connection
-        usual = USUAL_DRAWS if self.options.method == "default" else PAPER_DRAWS
+        usual = USUAL_DRAWS[self.purpose] if self.options.method == "default" else PAPER_DRAWS
         requests = connection.max_requests
         if connection.logprobs:
             requests = min(requests or LOGPROBS_REQUESTS, LOGPROBS_REQUESTS)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from thatsmine import model as models
 from thatsmine.draws import Thinking
+from thatsmine.enrolling.controls import default_controls
 from thatsmine.enrolling.lineup import MOST_FILES, prepare_lineup
 from thatsmine.enrolling.preparing import Preparation
 from thatsmine.enrolling.recipe import OpenModel, Recipe, Report, served_voice
@@ -18,9 +19,9 @@ from thatsmine.errors import InputError
 from thatsmine.fingerprint.sealing import Fingerprint, SealedTable, tables_in_use
 from thatsmine.model import Loader, LogitSource, Rendering
 from thatsmine.options import Name
+from thatsmine.probes.renderings import SAMPLE, effective, thinking_of
 from thatsmine.probes.table import Origin
-from thatsmine.probes.variants import SAMPLE, effective, thinking_of
-from thatsmine.procedure import Widen
+from thatsmine.procedure import MoreProbes
 from thatsmine.running.job import Job
 from thatsmine.running.subjects import opener, sorted_out
 from thatsmine.text import printable
@@ -43,7 +44,7 @@ class Material:
     candidates: list[Candidate]
     arguments: list[str]
     fingerprints: Callable[[], list[Fingerprint]]
-    widen: Widen | None = None
+    more: MoreProbes | None = None
 
 
 def expected_among(candidates: Sequence[Candidate], name: str | None) -> str | None:
@@ -71,7 +72,8 @@ def gather(job: Job, recipe: Recipe, stack: ExitStack, report: Report) -> Materi
     enrolled = [Candidate.of(table.header.origin) for table in sealed_tables(fingerprints, job)]
     names = [one.name for one in enrolled]
     if job.purpose == "audit":
-        arguments = _audit_arguments(names, fingerprints[0].sealed[0].header.origin.rendering)
+        rendering = fingerprints[0].sealed[0].header.origin.rendering
+        arguments = _audit_arguments(fingerprints[0].names, rendering)
         return Material(enrolled[:1], arguments, lambda: fingerprints)
     material = Material(enrolled, names, lambda: fingerprints)
     if sources:
@@ -96,6 +98,11 @@ def recipe_of(job: Job) -> Recipe:
     )
 
 
+def controls_of(job: Job) -> list[OpenModel]:
+    open_file = partial(opener, job.loader.local())
+    return [open_file(job.options.control)] if job.options.control else default_controls(open_file)
+
+
 def sealed_tables(fingerprints: Sequence[Fingerprint], job: Job) -> list[SealedTable]:
     return [t for one in fingerprints for t in tables_in_use(one.sealed, one.purpose, job.purpose)]
 
@@ -104,13 +111,13 @@ def _of_owner(owner: LogitSource, job: Job, recipe: Recipe, report: Report) -> M
     _check_prompts(owner, recipe, recipe.rendering)
     rivals = job.options.rivals
     openers = [opener(job.loader.local(), rival) for rival in rivals]
-    preparation = Preparation(owner, recipe, openers, report)
+    preparation = Preparation(owner, recipe, controls_of(job), openers, report)
     thinking = thinking_of(effective(owner, recipe.api, recipe.rendering))
     return Material(
         [Candidate(owner.name, owner.file_type, thinking)],
         _audit_arguments([owner.name, *(Path(rival).name for rival in rivals)], recipe.rendering),
         lambda: [preparation.fingerprint()],
-        preparation.widened,
+        preparation.more,
     )
 
 
@@ -130,6 +137,11 @@ def _check_use(job: Job, fingerprint: Fingerprint) -> None:
     names, api = ", ".join(fingerprint.names), fingerprint.sealed[0].header.api
     if (fingerprint.purpose, job.purpose) == ("identify", "audit"):
         raise InputError(f"The fingerprint of {names} is a line-up; give it to `identify`.")
+    if (job.purpose, fingerprint.version) == ("audit", 1):
+        raise InputError(
+            f"The fingerprint of {names} is whole, with the hash {fingerprint.hash}, but holds the "
+            "probes of release 0.1.0, which audits no longer use; enroll the model again."
+        )
     if api != job.connection.prompt_kind:
         raise InputError(
             f"The fingerprint of {names} holds {api} probes; "

@@ -1,24 +1,27 @@
 """Taking up a record where it stopped."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from thatsmine.auditing.ledger import AuditLedger
+from thatsmine.auditing.steps import FIRST_POOL
 from thatsmine.enrolling.preparing import Preparation
 from thatsmine.enrolling.recipe import Report
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint, SealedTable
 from thatsmine.options import Options
-from thatsmine.procedure import Widen
+from thatsmine.procedure import MoreProbes
 from thatsmine.record.disclosure import Disclosure, Edition
-from thatsmine.record.entries import Plan
+from thatsmine.record.entries import RETIRED, Plan
 from thatsmine.record.journal import Journal
 from thatsmine.record.recorder import Recorder
 from thatsmine.record.replay import Replay
 from thatsmine.running.job import Job
-from thatsmine.running.material import Candidate, expected_among, recipe_of
+from thatsmine.running.material import Candidate, controls_of, expected_among, recipe_of
 from thatsmine.running.procedures import Procedure
 from thatsmine.running.subjects import opener, sorted_out
 
@@ -46,25 +49,37 @@ class Resumption:
         tables = [self._sealed(editions[-1]) for editions in disclosure.editions]
         self.recorder = Recorder(replay.course, tables, journal, replay.disclosed, replay.closing)
 
-    def widen(self, stack: ExitStack, report: Report) -> Widen | None:
-        """Tables can be widened again if the audited model and its rivals have been named."""
-        job, plan = self.job, self.recorder.course.plan
-        if not self._sources or job.purpose != "audit":
+    def more_probes(self, stack: ExitStack, report: Report) -> MoreProbes | None:
+        """An audit can search again if the audited model and its rivals have been named."""
+        job, ledger = self.job, self.recorder.course.ledger
+        if not (self._sources and isinstance(ledger, AuditLedger)):
             return None
-        fingerprint = self._fingerprints[plan.fingerprints[0]]
-        origins = [sealed.header.origin for sealed in fingerprint.sealed]
+        pool = ledger.pools[FIRST_POOL]
         owner = stack.enter_context(opener(job.loader, self._sources[0])())
         rivals = [opener(job.loader.local(), rival) for rival in job.options.rivals]
         hashes = [owner.sha256]
         for open_rival in rivals:
             with open_rival() as rival:
                 hashes.append(rival.sha256)
-        if hashes != [origin.sha256 for origin in origins]:
-            names = " and ".join(fingerprint.names)
+        named = [model for model in pool.models if model.role in ("owner", "rival")]
+        if hashes != [model.sha256 for model in named]:
+            names = " and ".join(model.name for model in named)
             raise InputError(f"The record was made with {names}; name the same models, or none.")
-        recipe = replace(recipe_of(job), rendering=origins[0].rendering)
-        preparation = Preparation(owner, recipe, rivals, report)
-        return preparation.widened if preparation.adopt(fingerprint) else None
+        recipe = replace(recipe_of(job), rendering=pool.origin.rendering)
+        return Preparation(owner, recipe, controls_of(job), rivals, report).more
+
+    def reopen_if_it_can_go_on(self, *, searches: bool) -> None:
+        """An audit that was closed for want of draws or probes goes on, now that it has more."""
+        recorder, connection = self.recorder, self.job.connection
+        course, ledger = recorder.course, recorder.course.ledger
+        if (
+            isinstance(ledger, AuditLedger)
+            and not ledger.is_settled
+            and (searches or ledger.due())
+            and course.draws < (connection.max_draws or math.inf)
+            and course.requests < (connection.max_requests or math.inf)
+        ):
+            recorder.closing = None
 
     def _sealed(self, edition: Edition) -> SealedTable:
         digest = edition.fingerprint
@@ -81,6 +96,11 @@ class Resumption:
 def _check_plan(plan: Plan, job: Job) -> None:
     if plan.purpose != job.purpose:
         raise InputError(f"That record is of `{plan.purpose}`; resume it with that command.")
+    if rules := plan.retired_rules:
+        raise InputError(
+            f"That record follows retired rules, which only {RETIRED[rules]} can go on with; "
+            "start a new run."
+        )
     if plan.method != "default":
         raise InputError(f"A run of --method {plan.method} cannot be resumed; start a new one.")
     if job.options.alpha not in (Options.alpha, plan.alpha):

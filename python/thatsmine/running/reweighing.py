@@ -7,17 +7,19 @@ import numpy as np
 from thatsmine.arrays import Flags, Floats
 from thatsmine.enrolling.recipe import OpenModel, Report
 from thatsmine.errors import InputError
-from thatsmine.model import LogitSource, Rendering
+from thatsmine.model import LogitSource
 from thatsmine.probes.columns import BELOW_KNOWN, shown_text
-from thatsmine.probes.rounding import ARITHMETIC_ERROR
+from thatsmine.probes.pool import Choice, Pool
+from thatsmine.probes.scoring import Scorer
 from thatsmine.probes.table import ProbeTable
-from thatsmine.probes.tabulating import REFERENCE_COPIES
-from thatsmine.probes.variants import variants_of
+from thatsmine.probes.voice import Voice
 from thatsmine.record.disclosure import Disclosure, Edition
 
+ARITHMETIC_ERROR = 0.25  # one quantized file on two machines differs by up to 0.15
+WORD_ERROR = 0.5  # a longer prompt, whose words the search chose by that very arithmetic
+RAREST_WORD = -8.0  # below this log-probability, an owner's server may not have listed a word
 LIKELIEST = 32  # tokens of each probe that are compared
 ROUGH_PROBE = 4  # how many times the usual noise one probe may have
-COARSE_COPY = 2  # and a copy, whose arithmetic is rounded too
 
 
 def check_weights(disclosure: Disclosure, open_model: OpenModel, report: Report) -> str:
@@ -37,55 +39,54 @@ def check_weights(disclosure: Disclosure, open_model: OpenModel, report: Report)
 
 
 def _faults(edition: Edition, model: LogitSource, report: Report) -> Iterator[str]:
-    table, probes = edition.table(), sorted(edition.rows)
-    origin, ids = table.origin, np.array(table.token_ids)
-    if list(origin.shards.values()) != list(model.shard_hashes.values()):
+    table = edition.table()
+    if list(table.origin.shards.values()) != list(model.shard_hashes.values()):
         yield "lists other hashes than the model's files have"
+    report("Computing the model's logits", 0)
+    voice, rows = Voice(model, table.api, table.origin.rendering), sorted(edition.rows)
+    if isinstance(table, Pool):
+        yield from _faults_of_choices([table.choices[row] for row in rows], rows, voice)
+    else:
+        yield from _faults_of_logits(table, rows, voice)
+
+
+def _faults_of_choices(choices: list[Choice], rows: list[int], voice: Voice) -> Iterator[str]:
+    if not choices:
+        return
+    scorer, prompts = Scorer.of(voice), [choice.prompt for choice in choices]
+    if [len(scorer.tokens(text)) for text in prompts] != [c.prompt_tokens for c in choices]:
+        yield "counts its prompts' tokens wrongly"
+    stated = np.array([choice.logprobs[0] for choice in choices])
+    found = scorer.logprobs(prompts, [choice.words for choice in choices])
+    gaps = np.maximum(stated, RAREST_WORD) - np.maximum(found, RAREST_WORD)
+    yield from _beyond(WORD_ERROR, np.sqrt(np.mean(gaps**2, axis=1)), rows)
+
+
+def _faults_of_logits(table: ProbeTable, probes: list[int], voice: Voice) -> Iterator[str]:
+    model, ids = voice.model, np.array(table.token_ids)
     if ids.max() >= len(model.vocabulary) or table.shown != tuple(
         shown_text(model, t) for t in ids
     ):
         yield "lists other tokens than the model has"
     if not probes:
         return
-    prompts = _prompts(model, table, probes, origin.rendering)
+    prompts = [model.prompt(table.texts[probe], table.api, voice.rendering) for probe in probes]
     if [len(tokens) for tokens in prompts] != table.prompt_tokens[probes].tolist():
         yield "counts its prompts' tokens wrongly"
-    if (np.array([np.isin(ids, tokens) for tokens in prompts]) & ~table.in_prompt[probes]).any():
+    stated, marked = table.owner[probes], table.in_prompt[probes]
+    if (np.array([np.isin(ids, tokens) for tokens in prompts]) & ~marked).any():
         yield "hides that a token is in its prompt"
-
-    noise = max(ARITHMETIC_ERROR, table.rounding.error if edition.purpose == "identify" else 0)
-    for name, source, rendering, stated in _layers(model, table):
-        report(f"Computing {name}", 0)
-        found = source.logits_of_tokens(_prompts(source, table, probes, rendering), ids)
-        rows, marked = stated[probes], table.in_prompt[probes]
-        if origin.computation.known_logits:
-            # A guess in the model's own logits must be marked, or a contradiction could rest on it.
-            rows = _without_guesses(rows, found, marked | (stated is not table.owner))
-        errors = _errors(rows, found, marked)
-        allowed = noise if source is model else COARSE_COPY * noise
-        if not (np.sqrt(np.mean(errors**2)) <= allowed and errors.max() <= ROUGH_PROBE * allowed):
-            yield f"is off by {errors.max():.2f} nats in {name}, at probe {probes[errors.argmax()]}"
+    found = model.logits_of_tokens(prompts, ids)
+    if table.origin.computation.known_logits:
+        # A guess must be marked, or a contradiction could rest on it.
+        stated = _without_guesses(stated, found, marked)
+    allowed = max(ARITHMETIC_ERROR, table.rounding.error)
+    yield from _beyond(allowed, _errors(stated, found, marked), probes)
 
 
-def _layers(
-    model: LogitSource, table: ProbeTable
-) -> Iterator[tuple[str, LogitSource, Rendering, Floats]]:
-    """Those that one row's text determines, each with what computes it."""
-    rendering = table.origin.rendering
-    yield "the model's logits", model, rendering, table.owner
-    for name, variant in variants_of(model, table.api, rendering).items():
-        if name in table.variants:
-            yield f"its logits with {name}", model, variant.rendering, table.variants[name]
-    for kind in REFERENCE_COPIES:
-        if kind in table.copies and model.can_quantize:
-            with model.quantized(kind) as copy:
-                yield f"the logits of its {kind} copy", copy, rendering, table.copies[kind]
-
-
-def _prompts(
-    model: LogitSource, table: ProbeTable, probes: list[int], rendering: Rendering
-) -> list[list[int]]:
-    return [model.prompt(table.texts[probe], table.api, rendering) for probe in probes]
+def _beyond(allowed: float, errors: Floats, rows: list[int]) -> Iterator[str]:
+    if not (np.sqrt(np.mean(errors**2)) <= allowed and errors.max() <= ROUGH_PROBE * allowed):
+        yield f"is off by {errors.max():.2f} nats in its logits, at probe {rows[errors.argmax()]}"
 
 
 def _without_guesses(stated: Floats, found: Floats, may_be_guessed: Flags) -> Floats:

@@ -12,8 +12,8 @@ from thatsmine.draws import Answer, Ask, Suspect
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import shelf
 from thatsmine.fingerprint.sealing import Fingerprint
-from thatsmine.probes.table import ProbeTable
-from thatsmine.procedure import Widen
+from thatsmine.probes.pool import Pool
+from thatsmine.procedure import MoreProbes
 from thatsmine.record.entries import Answered
 from thatsmine.record.recorder import Recorder
 from thatsmine.running.procedures import Procedure, R
@@ -36,19 +36,17 @@ class Session(Generic[R]):
         recorder: Recorder,
         *,
         max_draws: int,
-        widen: Widen | None,
+        more: MoreProbes | None,
         reporter: Reporter,
         resources: ExitStack,
     ) -> None:
         self._procedure, self._recorder, self._course = procedure, recorder, recorder.course
         self._max_draws, self._reporter, self._resources = max_draws, reporter, resources
         course = self._course
-        recorded_widen = widen and partial(self._widened, widen)
-        steps = procedure.planner(
-            course.ledger, course.plan, np.random.default_rng(), recorded_widen
-        )
+        more = more and partial(self._recorded_search, more)
+        steps = procedure.planner(course.ledger, course.plan, np.random.default_rng(), more)
         self._steps = iter(()) if recorder.closing else steps
-        self._ran_short = False
+        self._ran_short = self._is_ending = False
 
     @property
     def thinking_off(self) -> bool:
@@ -84,7 +82,7 @@ class Session(Generic[R]):
         for ask, answer in zip(asks, answers, strict=True):
             if isinstance(answer.texts, str) or len(answer.texts) > ask.count:
                 raise InputError(f"An ask for {ask.count} draws takes a tuple of as many texts.")
-            if answer.backends and len(answer.backends) != len(answer.texts):
+            if {len(answer.backends), len(answer.models)} - {0, len(answer.texts)}:
                 raise InputError("An answer that names back ends must name one for each text.")
         draws = max(draws or 0, given)
         self._settle(answers, draws, draws if requests is None else requests)
@@ -95,6 +93,7 @@ class Session(Generic[R]):
         `findings` are sentences about the host, for the result to carry. `stopped` says why a
         round was short: `draws`, `requests` or `reasoning`.
         """
+        self._is_ending = True
         while self._has_round():
             self._settle([], 0, 0)
         course, closing = self._course, self._recorder.closing
@@ -158,10 +157,12 @@ class Session(Generic[R]):
         doing = "Measuring settings" if ledger.is_settled else "Gathering evidence"
         self._reporter.report(doing, share)
 
-    def _widened(self, widen: Widen, index: int, table: ProbeTable, texts: list[str]) -> ProbeTable:
-        if (wider := widen(index, table, texts)) is table:
-            return table
-        fingerprint = Fingerprint.of(self._procedure.purpose, [wider])
-        shelf.keep(fingerprint)
-        self._recorder.replace_table(index, fingerprint)
-        return fingerprint.tables[0]
+    def _recorded_search(self, more: MoreProbes, spent: list[str]) -> Pool | None:
+        if self._is_ending or self._course.draws >= self._max_draws:
+            return None
+        self._reporter.notify("The probes ran out with no verdict, so the search goes on.")
+        if pool := more(spent):
+            fingerprint = Fingerprint.of("audit", [pool])
+            shelf.keep(fingerprint)
+            self._recorder.add_table(fingerprint)
+        return pool

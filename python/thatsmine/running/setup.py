@@ -10,9 +10,9 @@ import msgspec
 
 from thatsmine.errors import InputError
 from thatsmine.fingerprint import shelf
-from thatsmine.probes.variants import thinking_of
+from thatsmine.probes.renderings import thinking_of
 from thatsmine.record.course import Course
-from thatsmine.record.entries import Plan, this_software
+from thatsmine.record.entries import RULES, Plan, this_software
 from thatsmine.record.journal import Journal, new_folder
 from thatsmine.record.recorder import Recorder, now
 from thatsmine.running.job import Job
@@ -45,7 +45,8 @@ class Setup(Generic[R]):
         if self._journal and self._journal.last:
             resumption = Resumption(procedure, job, self._journal)
             self.job, self.recorder = resumption.job, resumption.recorder
-            self._widen = resumption.widen(resources, reporter.report)
+            self._more = resumption.more_probes(resources, reporter.report)
+            resumption.reopen_if_it_can_go_on(searches=self._more is not None)
             course = self.recorder.course
             rendering = course.ledger.tables[0].origin.rendering
             is_switched = course.thinking != "default"
@@ -56,7 +57,7 @@ class Setup(Generic[R]):
             raise InputError("That run stopped before it sent anything; name the MODEL again.")
         self.job = job.capped()
         self._material = gather(self.job, recipe_of(job), resources, reporter.report)
-        self._widen = self._material.widen
+        self._more = self._material.more
         self._expect = expected_among(self._material.candidates, job.options.expect)
         self.thinking = self._material.candidates[0].thinking
 
@@ -81,8 +82,6 @@ class Setup(Generic[R]):
             self._reporter.notify(f"Recording; if stopped, --resume {folder}")
         if sum(map(shelf.mark_sent, fingerprints)):
             self._reporter.notify(REUSED)
-        for warning in procedure.forewarnings(ledger):
-            self._reporter.notify(warning)
         return self.recorder
 
     def session(self, resources: ExitStack) -> Session[R]:
@@ -92,7 +91,7 @@ class Setup(Generic[R]):
             self._procedure,
             self.recorder,
             max_draws=self.job.connection.max_draws,
-            widen=self._widen,
+            more=self._more,
             reporter=self._reporter,
             resources=resources,
         )
@@ -111,6 +110,7 @@ def new_plan(job: Job, arguments: Sequence[str], base_url: str, served_name: str
         software=this_software(),
         purpose=job.purpose,
         method=job.options.method,
+        rules=RULES[job.purpose],
         alpha=job.options.alpha,
         measure_draws=job.options.measure_draws,
         started=now(),

@@ -14,11 +14,14 @@ from thatsmine.errors import InputError, RecordError
 from thatsmine.files import open_regular
 from thatsmine.model import Loader, LogitSource
 from thatsmine.options import Name
+from thatsmine.probes.pool import Table
+from thatsmine.procedure import Ledger
 from thatsmine.record.chain import LONGEST_LINE
 from thatsmine.record.disclosure import Disclosure
-from thatsmine.record.entries import Closing, this_software
+from thatsmine.record.entries import FORMAT_VERSION, RETIRED, Closing, Plan, this_software
 from thatsmine.record.journal import RECORD, RESULT
 from thatsmine.record.replay import Replay, blaming
+from thatsmine.record.retired import RetiredLedger
 from thatsmine.record.transcript import Transcript
 from thatsmine.report.digest import Result
 from thatsmine.running.procedures import PROCEDURES
@@ -71,7 +74,7 @@ def _recomputed(disclosure: Disclosure) -> tuple[Result, Closing]:
     by_paper = plan.method != "default"
     replay = Replay(
         disclosure,
-        (lambda tables: Transcript()) if by_paper else partial(procedure.new_ledger, plan),
+        partial(_ledger_for, plan),
         lambda edition: procedure.adapted(edition.table(), edition.purpose),
     )
     course, closing = replay.course, replay.closing
@@ -88,19 +91,33 @@ def _recomputed(disclosure: Disclosure) -> tuple[Result, Closing]:
             stated = msgspec.convert(closing.result, AuditResult)
             counts = {"draws": host.draws, "requests": host.requests}
             result: Result = msgspec.structs.replace(stated, verdict="inconclusive", **counts)
+        elif plan.retired_rules:
+            stated = msgspec.convert(closing.result, AuditResult)
+            counts = {"draws": host.draws, "requests": host.requests}
+            result = msgspec.structs.replace(stated, recomputed=False, **counts)
         else:
             result = procedure.summarize(course.ledger, plan, host)
     found, evidence = msgspec.json.decode(msgspec.json.encode(result)), course.ledger.log_evidence()
     agreements = {
         **{f"`{name}`": found.get(name) == closing.result.get(name) for name in CLAIMS},
         "count of draws and requests": host == closing.host,
-        "evidence": _are_close(evidence, closing.log_evidence, EVIDENCE_ROUNDING),
+        "evidence": plan.retired_rules
+        or _are_close(evidence, closing.log_evidence, EVIDENCE_ROUNDING),
         "result": plan.software != this_software()
+        or plan.version < FORMAT_VERSION
         or _are_close(_figures(found), _figures(closing.result), ESTIMATE_ROUNDING),
     }
     if wrong := [subject for subject, agrees in agreements.items() if not agrees]:
         raise last.fault(f"its {wrong[0]} does not follow from the lines before it")
     return result, closing
+
+
+def _ledger_for(plan: Plan, tables: Sequence[Table]) -> Ledger:
+    if plan.method != "default":
+        return Transcript()
+    if plan.retired_rules:
+        return RetiredLedger(tables)
+    return PROCEDURES[plan.purpose].new_ledger(plan, tables)
 
 
 def _figures(value: object, path: str = "") -> dict[str, float]:
@@ -139,9 +156,9 @@ def _check_hash(published: str, receipt: Receipt, disclosure: Disclosure) -> Non
             f"{printable(published, 70)} is the hash neither of {disclosure.path} nor of its "
             f"fingerprint ({', '.join(receipt.fingerprints)}); check that they belong together."
         )
-    for first, *wider in disclosure.editions:
-        if wider and first.fingerprint == published:
-            raise wider[0].line.fault("it brings in logits that the published hash does not cover")
+    for edition in (edition for own in disclosure.editions for edition in own):
+        if edition.line.kind == "table":
+            raise edition.line.fault("it brings in probes that the published hash does not cover")
 
 
 def _notices(disclosure: Disclosure, has_hash: bool, checked: Sequence[str]) -> Iterator[str]:
@@ -150,13 +167,21 @@ def _notices(disclosure: Disclosure, has_hash: bool, checked: Sequence[str]) -> 
     if plan.method != "default":
         yield f"{held}. The estimates of --method {plan.method} are as stated, not recomputed."
         return
-    yield f"{held}, and its result follows from them."
+    if rules := plan.retired_rules:
+        yield (
+            "The verdict is as recorded, and was not recomputed: its rules are retired, and only "
+            f"{RETIRED[rules]} has them. {held}."
+        )
+    else:
+        yield f"{held}, and its result follows from them."
     if plan.own_transport:
         yield "It holds the draws as its maker's own transport reported them, without the replies."
     if not has_hash:
         yield "No published hash was checked (--hash), so it could have been rewritten whole."
-    origins = [editions[0].header.origin for editions in disclosure.editions]
-    if names := [origin.name for origin in origins if origin.sha256 in checked]:
+    origins = {
+        own[0].header.origin.sha256: own[0].header.origin.name for own in disclosure.editions
+    }
+    if names := [name for sha256, name in origins.items() if sha256 in checked]:
         yield f"The disclosed logits of {', '.join(names)} are those of the weights."
-    if names := [origin.name for origin in origins if origin.sha256 not in checked]:
+    if names := [name for sha256, name in origins.items() if sha256 not in checked]:
         yield f"The logits of {', '.join(names)} were not checked against weights (--weights)."

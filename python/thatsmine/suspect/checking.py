@@ -9,8 +9,13 @@ from thatsmine.suspect.failures import Failure
 from thatsmine.suspect.reading import NO_REPLY, Reader, Reply, Unusable, texts_and_causes
 
 
-def mismatch(connection: Connection, ask: Ask, exchange: Exchange) -> str | None:
-    """What is wrong with an exchange, as a clause that begins with "its", or None."""
+def mismatch(
+    connection: Connection, ask: Ask, exchange: Exchange, names_model: bool = True
+) -> str | None:
+    """What is wrong with an exchange, as a clause that begins with "its", or None.
+
+    Format 1 did not record the model that a reply names.
+    """
     if not _holds_prompt(connection, exchange.request, ask):
         return "its request does not hold the prompt that was to be asked"
     slots = exchange.slots
@@ -28,6 +33,7 @@ def mismatch(connection: Connection, ask: Ask, exchange: Exchange) -> str | None
         "count of prompt tokens is": exchange.prompt_tokens == reply.prompt_tokens,
         "length is": exchange.longer == reply.longer,
         "provider is": exchange.backend == reply.backend,
+        "model is": exchange.model == (reply.model if names_model else ""),
         "log-probabilities are": exchange.logprobs == reply.logprobs,
     }
     wrong = next((subject for subject, agrees in agreements.items() if not agrees), None)

@@ -45,6 +45,7 @@ class Reply(msgspec.Struct, frozen=True, gc=False):
     backend: str = ""
     logprobs: dict[str, float] | None = None
     work: Work | None = None
+    model: str = ""
 
 
 NO_REPLY = Reply(())
@@ -79,6 +80,7 @@ class Reader:
             parsed.backend[:LONGEST_BACKEND],
             _logprobs(parsed.choices[0]) if parsed.choices[0].likely else None,
             parsed.work,
+            parsed.model[:LONGEST_BACKEND],
         )
 
     def _parse(self, body: str) -> Parsed:

@@ -192,6 +192,7 @@ class Round:
             prompt_tokens=reply.prompt_tokens,
             longer=reply.longer,
             backend=reply.backend,
+            model=reply.model,
             logprobs=reply.logprobs,
             time=time.time(),
             request=attempt.request,

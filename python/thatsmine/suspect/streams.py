@@ -45,6 +45,7 @@ class FirstChunk:
         whole.output_tokens = event.output_tokens or whole.output_tokens
         whole.reasoning_tokens = event.reasoning_tokens or whole.reasoning_tokens
         whole.backend = event.backend or whole.backend
+        whole.model = event.model or whole.model
         whole.work = event.work or whole.work
         if not event.choices:
             return False

@@ -14,7 +14,7 @@ from thatsmine.suspect.dialects.base import (
     conversation,
     decode,
     lacking,
-    provider_name,
+    name_in,
 )
 from thatsmine.suspect.failures import reported
 from thatsmine.turns import Prompt
@@ -49,6 +49,7 @@ class _Message(msgspec.Struct):
     stop_reason: Any = None
     usage: _Usage | None = None
     provider: Any = None
+    model: Any = None
     error: Any = None
 
 
@@ -119,5 +120,5 @@ def _parsed(message: _Message, body: str) -> Parsed:
     text = next((block.text for block in blocks if block.type == "text"), None)
     choice = Choice(text, any(b.reasons for b in blocks), message.stop_reason == "end_turn")
     usage = message.usage or _Usage()
-    backend = provider_name(message.provider)
-    return Parsed([choice], usage.prompt_tokens, usage.output_tokens, backend=backend)
+    backend, model = name_in(message.provider), name_in(message.model)
+    return Parsed([choice], usage.prompt_tokens, usage.output_tokens, backend=backend, model=model)

@@ -72,6 +72,7 @@ class Parsed(msgspec.Struct, gc=False):
     reasoning_tokens: int | None = None
     backend: str = ""
     work: Work | None = None
+    model: str = ""
 
 
 class _Model(msgspec.Struct):
@@ -167,8 +168,8 @@ def first_position(positions: Sequence[Position] | None) -> Sequence[Likely]:
     return (positions[0].top_logprobs or ()) if positions else ()
 
 
-def provider_name(named: object) -> str:
-    """OpenRouter names the provider that it chose. Elsewhere the field may be anything."""
+def name_in(named: object) -> str:
+    """The provider or the model that a reply names. On some hosts the field is no text."""
     return named if isinstance(named, str) else ""
 
 

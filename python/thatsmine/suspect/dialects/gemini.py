@@ -15,6 +15,7 @@ from thatsmine.suspect.dialects.base import (
     Style,
     decode,
     lacking,
+    name_in,
 )
 from thatsmine.suspect.failures import Refused, reported
 from thatsmine.turns import Prompt, turns_of
@@ -69,6 +70,7 @@ class _Generation(_Camel):
     candidates: list[_Candidate] | None = None
     usage_metadata: _Usage | None = None
     prompt_feedback: _Feedback | None = None
+    model_version: Any = None
     error: Any = None
 
 
@@ -137,6 +139,7 @@ class Gemini(Dialect):
             usage.prompt_token_count,
             usage.candidates_token_count,
             usage.thoughts_token_count,
+            model=name_in(generation.model_version),
         )
 
     def parse_models(self, body: str) -> list[str]:

@@ -14,6 +14,7 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    name_in,
     raw_text,
     work_in,
 )
@@ -29,6 +30,7 @@ class _Result(msgspec.Struct):
     tokens_predicted: int | None = None
     completion_probabilities: list[Position] | None = None
     timings: Any = None
+    model: Any = None
     error: Any = None
 
 
@@ -76,6 +78,7 @@ class LlamaServer(Dialect):
             first.tokens_evaluated,
             sum(result.tokens_predicted or 0 for result in results),
             work=work_in(first.timings),
+            model=name_in(first.model),
         )
 
 

@@ -15,6 +15,7 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    name_in,
     raw_text,
 )
 from thatsmine.suspect.failures import reported
@@ -35,6 +36,7 @@ class _Reply(msgspec.Struct):
     prompt_eval_count: int | None = None
     eval_count: int | None = None
     logprobs: list[Position] | None = None
+    model: Any = None
     error: Any = None
 
 
@@ -82,7 +84,9 @@ class _Ollama(Dialect):
         choice = Choice(
             message.content, bool(message.thinking), ended, first_position(reply.logprobs)
         )
-        return Parsed([choice], reply.prompt_eval_count, reply.eval_count)
+        return Parsed(
+            [choice], reply.prompt_eval_count, reply.eval_count, model=name_in(reply.model)
+        )
 
     def parse_models(self, body: str) -> list[str]:
         return [model.name for model in decode(_MODELS, body).models]

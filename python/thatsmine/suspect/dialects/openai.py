@@ -18,8 +18,8 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
+    name_in,
     raw_text,
-    provider_name,
     work_in,
 )
 from thatsmine.suspect.failures import Templated, reported
@@ -61,6 +61,7 @@ class _Completion(msgspec.Struct, gc=False):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     provider: Any = None
+    model: Any = None
     system_fingerprint: Any = None
     timings: Any = None
     error: Any = None
@@ -119,8 +120,9 @@ class _OpenAI(Dialect):
             usage.prompt_tokens,
             usage.completion_tokens,
             details.reasoning_tokens if details else None,
-            provider_name(completion.provider),
+            name_in(completion.provider),
             work_in(completion.timings),
+            name_in(completion.model),
         )
 
     def _logprob_fields(self, count: int) -> Json:

@@ -15,7 +15,7 @@ from thatsmine.suspect.dialects.base import (
     decode,
     first_position,
     lacking,
-    provider_name,
+    name_in,
 )
 from thatsmine.suspect.failures import reported
 from thatsmine.turns import Prompt, messages_of
@@ -46,6 +46,7 @@ class _Response(msgspec.Struct):
     output: list[_Item] | None = None
     usage: _Usage | None = None
     provider: Any = None
+    model: Any = None
     error: Any = None
 
 
@@ -118,5 +119,5 @@ def _parsed(response: _Response, choice: Choice, body: str) -> Parsed:
         raise reported(response.error, body)
     usage = response.usage or _Usage()
     thought = (usage.output_tokens_details or _TokenDetails()).reasoning_tokens
-    backend = provider_name(response.provider)
-    return Parsed([choice], usage.input_tokens, usage.output_tokens, thought, backend)
+    backend, model = name_in(response.provider), name_in(response.model)
+    return Parsed([choice], usage.input_tokens, usage.output_tokens, thought, backend, model=model)

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from thatsmine.demo.convert import convert_llama, read_json, read_tensors
-from thatsmine.demo.models import download_checkpoint, fetch_gguf
 from thatsmine.errors import InputError
 from thatsmine.model import Model
+from thatsmine.model.checkpoints import download_checkpoint, fetch_gguf
+from thatsmine.model.convert import convert_llama, read_json, read_tensors
 
 REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -125,7 +125,7 @@ def test_a_failed_download_is_one_line_and_leaves_no_file(tmp_path):
             "HF_HUB_CACHE": str(tmp_path / "hub"),
             "THATSMINE_CACHE": str(tmp_path),
         }
-        code = f"from thatsmine.demo.models import fetch_gguf; fetch_gguf({REPO!r})"
+        code = f"from thatsmine.model.checkpoints import fetch_gguf; fetch_gguf({REPO!r})"
         result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
         hub.shutdown()
     last_line = result.stderr.decode().splitlines()[-1]

@@ -6,8 +6,8 @@ from pathlib import Path
 import huggingface_hub
 
 from thatsmine.cache import cache_folder, written_whole
-from thatsmine.demo.convert import CHECKPOINT_FILES, convert_llama
 from thatsmine.errors import EndpointError
+from thatsmine.model.convert import CHECKPOINT_FILES, convert_llama
 
 
 def fetch_gguf(repo: str, convert: Callable[[Path, Path, str], None] = convert_llama) -> Path:

@@ -1,7 +1,6 @@
-"""The other ways in which a host may render a probe."""
+"""How prompts are rendered for a model, and how a host may render them instead."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, timedelta
 
 from msgspec.structs import replace
@@ -12,17 +11,24 @@ from thatsmine.model import LogitSource, Rendering
 
 SAMPLE = "Hello."
 MARK = "5082617394"
-# Stand-ins for the short system prompts that hosts add, and do not disclose.
-PERSONAS = {
-    "a plain persona": "You are a helpful assistant.",
-    "a named persona": "You are Nova, a friendly assistant made by Northwind.",
-}
+# Stand-ins for what hosts add and do not disclose.
+SYSTEM_PROMPTS = (
+    "You are Nova, a friendly assistant made by Northwind. Be brief.",
+    "You rewrite each message in Italian.",
+    "You help the customers of a garden shop.",
+)
+FOREIGN_TEMPLATE = (
+    "{% for m in messages %}{{ {'system': '', 'user': 'Q: ', 'assistant': 'A: '}[m.role] }}"
+    "{{ m.content }}\n{% endfor %}A:"
+)
 
 
-@dataclass(frozen=True, slots=True)
-class Variant:
-    rendering: Rendering
-    extra_tokens: int | None  # None for a stand-in, whose length means nothing
+def stand_in(rendering: Rendering, number: int) -> Rendering:
+    """A host's system prompt and, every other time, a template that is not the model's."""
+    system = SYSTEM_PROMPTS[number % len(SYSTEM_PROMPTS)]
+    if number % 2:
+        return Rendering(system=system, template=FOREIGN_TEMPLATE)
+    return replace(rendering, system=system)
 
 
 def effective(model: LogitSource, api: str, rendering: Rendering) -> Rendering:
@@ -51,25 +57,6 @@ def another_day(model: LogitSource, api: str, rendering: Rendering) -> Rendering
     day = date.fromisoformat(rendering.date) if rendering.date else date.today()
     later = replace(rendering, date=(day + timedelta(days=45)).isoformat())
     return later if _prompt(model, api, later) not in (ours, None) else None
-
-
-def variants_of(model: LogitSource, api: str, rendering: Rendering) -> dict[str, Variant]:
-    """Each rendering that this model allows and that gives other tokens, by what sets it apart."""
-    known = {
-        "an extra BOS token": replace(rendering, bos=1),
-        "no BOS token": replace(rendering, bos=-1),
-        "no system prompt": replace(rendering, system=""),
-        "the template's own system prompt": replace(rendering, system=None),
-    }
-    if rendering.prefill:  # only llama-server adds a thought of its own
-        known["no thought before the prefill"] = replace(rendering, thinking=False)
-    stand_ins = {name: replace(rendering, system=text) for name, text in PERSONAS.items()}
-    seen, found = [model.prompt(SAMPLE, api, rendering)], {}
-    for name, other in (known | stand_ins).items():
-        if (tokens := _prompt(model, api, other)) and tokens not in seen:
-            seen.append(tokens)
-            found[name] = Variant(other, len(tokens) - len(seen[0]) if name in known else None)
-    return found
 
 
 def default_system(model: LogitSource, api: str, rendering: Rendering) -> str | None:
