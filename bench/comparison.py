@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from comparison_audits import searched, unsearched
+from comparison_audits import audits
 from comparison_paper import naive
 from comparison_report import Line, draw, print_tables
 from comparison_trials import kept, trials
@@ -31,11 +31,7 @@ def marks_of(method, folder, scenes):
     return dict(zip(trials(scenes), method(folder, trials(scenes)), strict=True))
 
 
-OURS = {
-    Line("this method", "#0072b2", "-"): partial(searched, seed=3),
-    Line("this method, --rival", "#0072b2", "--"): partial(searched, seed=4, rival=True),
-    Line("unsearched probes", "#56b4e9", "-"): unsearched,
-}
+OURS = {Line("this method", "#0072b2", "-"): audits}
 OTHERS = {
     Line("Naive Method I", "#009e73", "o-"): partial(naive, method="naive1"),
     Line("Naive Method II", "#009e73", "^:"): partial(naive, method="naive2"),

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stage import noisy_host
 from support import models
-from support.rehearsal import SETTINGS, Weights, like_llama_server
+from support.rehearsal import SETTINGS, Host, Weights, like_llama_server
 from thatsmine.model import Model
 from thatsmine.paper import Owner, choosing
 
@@ -34,7 +33,8 @@ class Trial(NamedTuple):
 
     def set_up(self, hosts):
         rng = np.random.default_rng([self.scene, self.number, self.samplers == HIDDEN])
-        return noisy_host(self.host, hosts[self.host], self.settings, rng), rng
+        noise = 0.03 if self.host == "F16" else 0.15  # of another machine's arithmetic
+        return Host(hosts[self.host], self.settings, rng, noise), rng
 
     def mark(self, is_taken_for_copy):
         return RIGHT if is_taken_for_copy == (self.host in COPIES) else WRONG

@@ -18,6 +18,7 @@ from aiohttp import web
 
 import thatsmine
 from support import invented
+from support.mock_wire import prompt_of
 from support.runs import PROGRAM, enrolled
 from thatsmine.options import MOST_DRAWS
 from thatsmine.record.chain import read_lines
@@ -35,7 +36,7 @@ def serve(listener):
             return web.json_response({"data": [{"id": "m"}]})
         if not (messages := json.loads(await request.read())["messages"]):
             return web.json_response({"error": {"message": "no messages"}}, status=400)
-        prompt = messages[0]["content"]
+        prompt = prompt_of({"messages": messages})
         if not drawn.get(prompt):
             drawn[prompt] = list(host.answer(prompt, 1000).texts)
         body = b'{"choices":[{"message":{"content":"%s"}}]}' % drawn[prompt].pop().encode()

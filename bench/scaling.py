@@ -25,7 +25,7 @@ COMMAND = [sys.executable, "-m", "thatsmine"]
 LIBRARY = [sys.executable, str(Path(__file__).with_name("scaling_entries.py"))]
 PROMPTS = "prompts", (10, 10_000, 100_000)
 TOKENS = "tokens a prompt", (20, 200, 2000)
-VOCABULARY = "tokens", (1024, 32_768, 262_144)
+VOCABULARY = "tokens", (2048, 32_768, 262_144)
 DRAWS = "draws", (1000, 100_000, 1_000_000)
 FILES = "files", (2, 4, 8)
 
@@ -61,8 +61,13 @@ def model(tokens=VOCABULARY[1][0], seed=0):
     return made(path, LIBRARY, "write", path, tokens, seed)
 
 
+def enrolling(*arguments):
+    """The least search, which on a faster machine would grow to fill its time."""
+    return "enroll", *arguments, "--control", model(seed=1), "--search-seconds", 0.01
+
+
 def fingerprint():
-    return made("owner.fp", COMMAND, "enroll", model(), "-o", "owner.fp")
+    return made("owner.fp", COMMAND, *enrolling(model(), "-o", "owner.fp"))
 
 
 def lineup(files):
@@ -94,7 +99,9 @@ def verify(draws):
 
 def enroll_with_prompts(count):
     Path("prompts.txt").write_text("".join(f"Say {number}.\n" for number in range(count)))
-    return cost_of(COMMAND, "enroll", model(), "--prompts", "prompts.txt", "-o", f"own-{count}.fp")
+    return cost_of(
+        COMMAND, *enrolling(model(), "--prompts", "prompts.txt", "-o", f"own-{count}.fp")
+    )
 
 
 CASES = {
@@ -109,15 +116,11 @@ CASES = {
         VOCABULARY,
         lambda n: cost_of(COMMAND, "atomic", model(n), "--prefix-classes", "--json"),
     ),
-    "enroll": (VOCABULARY, lambda n: cost_of(COMMAND, "enroll", model(n), "-o", f"{n}.fp")),
+    "enroll": (VOCABULARY, lambda n: cost_of(COMMAND, *enrolling(model(n), "-o", f"{n}.fp"))),
     "enroll --prompts": (PROMPTS, enroll_with_prompts),
     "simulate.serve": (PROMPTS, lambda n: cost_of(LIBRARY, "serve", model(), n)),
     "audit": (DRAWS, long_audit),
     "verify": (DRAWS, verify),
-    "start_audit, a host in doubt": (
-        DRAWS,
-        lambda n: cost_of(LIBRARY, "undecided_session", fingerprint(), n),
-    ),
     "identify": (FILES, lambda n: against_host(model(), "identify", *lineup(n))),
 }
 

@@ -14,3 +14,8 @@ def turns_of(prompt: Prompt) -> list[tuple[str, str]]:
 
 def messages_of(prompt: Prompt) -> list[dict[str, str]]:
     return [{"role": role, "content": text} for role, text in turns_of(prompt)]
+
+
+def opening_of(prompt: Prompt) -> Prompt:
+    """All before the last message, or the last paragraph of a text; the whole if there is none."""
+    return (prompt.rpartition("\n\n")[0] if isinstance(prompt, str) else prompt[:-1]) or prompt

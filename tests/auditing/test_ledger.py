@@ -13,7 +13,7 @@ from thatsmine.auditing.outcome import Ending
 from thatsmine.auditing.steps import Measure, Read
 from thatsmine.auditing.summary import ending_of, summarize
 from thatsmine.draws import Answer
-from thatsmine.probes.pool import ROUND
+from thatsmine.probes.pool import PROBES, ROUND
 from thatsmine.procedure import HostFacts, UnsoundStep
 
 TABLES = invented.audit_tables(1, "mine")
@@ -77,7 +77,7 @@ def test_an_audit_with_the_weights_searches_on_and_says_what_is_spent():
 
     asked, few = [], invented.audit_tables(1, "mine", size=ROUND)
     ledger = pools.audited(few, invented.host(1), more=more)
-    assert (ledger.ending, asked) == (Ending.KEEPS_MOST, [ROUND])
+    assert (ledger.ending, asked) == (Ending.KEEPS_MOST, [PROBES])
     assert "1 more search followed" in summarize(ledger, NO_FACTS).findings[-1]
 
 

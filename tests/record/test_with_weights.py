@@ -2,12 +2,13 @@
 
 import dataclasses
 
+import gguf
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 import thatsmine
-from model.tiny import TEMPLATE
+from model import tiny
 from support.runs import QUICK, command, entries, quick_audit, serving, tiny_fingerprint, tiny_model
 from support.servers import llama_server
 from thatsmine import RecordError
@@ -91,7 +92,7 @@ def test_the_weights_bear_out_a_server_that_gave_few_logits(model, url):
 
 
 def test_further_probes_are_recorded_resumed_and_outside_the_hash(model, url, tmp_path):
-    path, options = tmp_path / "record.jsonl", {"alpha": 1e-12, "measure_draws": 0}
+    path, options = tmp_path / "record.jsonl", {"alpha": 1e-15, "measure_draws": 0}
     enrolled = thatsmine.enroll(model, **quick_audit())
     file.save(enrolled, tmp_path / "f")
     short = thatsmine.audit(tmp_path / "f", url, out=tmp_path, **options)
@@ -112,11 +113,28 @@ def test_further_probes_are_recorded_resumed_and_outside_the_hash(model, url, tm
         assert thatsmine.verify(tmp_path) == resumed
 
 
+def attentive_model(path, seed, template):
+    """A GGUF file that answers with a few words, and heeds all of its prompt."""
+
+    def redraw(tensors):
+        rng = np.random.default_rng(seed)
+        tensors["output.weight"] = tensors["token_embd.weight"]
+        for name, tensor in tensors.items():
+            if "norm" not in name:
+                scale = 3 if name == "output.weight" or "attn_q" in name else 1
+                tensors[name] = rng.normal(0, scale * tensor.shape[-1] ** -0.5, tensor.shape)
+        tensors["output.weight"][: len(tiny.TOKENS)] = 0
+
+    words = [(f"▁{a}{b}", gguf.TokenType.NORMAL) for a in "zqxj" for b in "aeiouyzq"]
+    tokens = tiny.TOKENS + words
+    return tiny.write_model(path, tokens=tokens, template=template, change_tensors=redraw)
+
+
 def test_a_recheck_is_served_recorded_and_resumed(tmp_path):
     def instructed(name, seed, system):
         default = f"{{% if messages[0].role != 'system' %}}[system]{system}{{% endif %}}"
-        template = TEMPLATE.replace("{% for", default + "{% for")
-        return tiny_model(tmp_path / name, seed, template=template, window=4096)
+        template = tiny.TEMPLATE.replace("{% for", default + "{% for")
+        return attentive_model(tmp_path / name, seed, template)
 
     files = [instructed(f"{seed}.gguf", seed, "Be kind.") for seed in (1, 2)]
     lineup, out = thatsmine.enroll(files, threads=1, seed=1, **QUICK), tmp_path / "record"

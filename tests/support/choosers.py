@@ -11,7 +11,10 @@ import numpy as np
 
 from model import tiny
 
-WORDS = ["".join(parts) for parts in itertools.product("cdfghjkmpqvxz", "aeiou", ("zq", "xj"))]
+WORDS = [
+    "".join(parts)
+    for parts in itertools.product("cdfghjkmpqvxz", "aeiou", ("zq", "xj", "qk", "jz"))
+]
 WORD_WIDTH = 56  # the other dimensions are for all other tokens
 WINDOW = 28  # tokens, which reach back over a twin's list and no further
 GAIN = 4.0

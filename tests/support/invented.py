@@ -1,7 +1,5 @@
 """Invented models, for tests that need whole runs at once and do not judge the statistics."""
 
-from functools import cache
-
 import numpy as np
 from scipy.special import log_softmax
 
@@ -15,7 +13,7 @@ PROBES, FAMILIES, TOKENS = 96, 32, 24
 WORDS = tuple(f"w{token}" for token in range(TOKENS))
 _PLAIN = np.random.default_rng(0).normal(0, 0.5, (FAMILIES, TOKENS))[np.arange(PROBES) % FAMILIES]
 
-LISTED, CHOICES, CONTROL = ("ant", "bee", "cow", "dog"), 16 * ROUND, 99
+LISTED, CHOICES = ("ant", "bee", "cow", "dog"), 16 * ROUND
 PROMPTS = [("Pick one.", "ant", f"list {row}") for row in range(CHOICES)]
 _IS_TWIN = np.arange(CHOICES) % ROUND >= PROBES_A_ROUND
 
@@ -27,9 +25,10 @@ def logits(model, error=0.0):
     return rounded(_PLAIN + quirks + noise)
 
 
-@cache
 def _favourites(model):
-    return np.where(_IS_TWIN, 0, np.random.default_rng([3, model]).integers(4, size=CHOICES))
+    """Models with neighbouring numbers share exactly one in four."""
+    rows = np.arange(CHOICES)
+    return np.where(_IS_TWIN, 0, (rows + model * (rows // 4)) % 4)
 
 
 def logprobs(model):
@@ -64,7 +63,7 @@ def table(model, name, *, error=0.1, words=WORDS, file_type="F16"):
 
 
 def pool(model, name, *, rivals=None, size=CHOICES, file_type="F16"):
-    roles = [("owner", name, model), ("copy", "Its copy", model), ("control", "small", CONTROL)]
+    roles = [("owner", name, model), ("copy", "Its copy", model), ("control", "small", model + 101)]
     roles += [("rival", *rival) for rival in (rivals or {}).items()]
     found = np.stack([logprobs(number) for *_, number in roles], axis=1).round(2).tolist()
     choices = {

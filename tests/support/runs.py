@@ -65,6 +65,7 @@ def quick_audit():
 
 
 @cache
+@patch("thatsmine.probes.tabulating.COLUMNS", 4096)  # every token, so those of prompts too
 def _tiny_fingerprint(folder):
     return thatsmine.enroll(tiny_model(folder / "tiny.gguf", 1), threads=1, seed=1, **quick_audit())
 

@@ -51,6 +51,13 @@ def test_a_host_that_is_slow_to_compute_gets_each_prompt_once_a_round(timed_host
     assert "".join(prompt_of(body)[-1] for body in host.bodies[16:]) == "77000033"
 
 
+@pytest.mark.parametrize("api", ["chat", "completions"])
+def test_probes_that_share_a_conversation_go_one_at_a_time(timed_host, api):
+    host, turns = timed_host(on_a_cpu), [("Pick.", "a", f"list {n}") for n in range(12)]
+    host.draw([Ask(own if api == "chat" else "\n\n".join(own), 1) for own in turns], api=api)
+    assert host.most_in_flight == 1
+
+
 @pytest.mark.parametrize(
     "setup",
     [

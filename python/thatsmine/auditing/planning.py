@@ -26,7 +26,9 @@ def decide(ledger: AuditLedger, more: MoreProbes | None = None) -> Planner:
         elif more and searches < FURTHER_SEARCHES:
             searches += 1
             choices = (choice for pool in ledger.pools.values() for choice in pool.choices.values())
-            if not (pool := more([choice.words[choice.aim] for choice in choices])):
+            if not (
+                pool := more([choice.words[choice.aim] for choice in choices if not choice.twin])
+            ):
                 return
             ledger.use(len(ledger.tables), pool)
         else:

@@ -23,7 +23,7 @@ USUAL = Effort(16, 1, 2)
 """The least by default, however slow the model: fewer probes would often leave no verdict."""
 
 EFFORTS = (
-    *(Effort(4, 1, 0), Effort(8, 1, 0), Effort(16, 1, 0), USUAL),
+    *(Effort(8, 1, 0), Effort(16, 1, 0), USUAL),
     *(Effort(16, 2, 3), Effort(24, 3, 4), Effort(32, 4, 6), Effort(48, 6, 8)),
 )
 

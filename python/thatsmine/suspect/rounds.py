@@ -13,7 +13,7 @@ from thatsmine.draws import AnswerSheet, Ask, Exchange
 from thatsmine.suspect.failures import ATTEMPTS, Failure
 from thatsmine.suspect.reading import NO_REPLY, Outcome, Unusable, texts_and_causes
 from thatsmine.suspect.sender import Attempt, Sender
-from thatsmine.turns import Prompt, turns_of
+from thatsmine.turns import Prompt, opening_of, turns_of
 
 # A few prompts may always draw a token that the host cannot send, so losses end the run only
 # once they span several prompts, and come in a long streak or make up most of a round.
@@ -68,12 +68,13 @@ class Round:
                 self._owed += len(slots)
         # A stack, so that what is left of a prompt goes next, while the host still has it cached.
         self._jobs: asyncio.LifoQueue[_Job] = asyncio.LifoQueue()
-        prompts, cached = [ask.content for ask in asks], sender.prompt_cache.last_prompt
-        jobs.sort(key=lambda job: [] if prompts[job.ask] == cached else turns_of(prompts[job.ask]))
+        prompts, cached = [ask.content for ask in asks], sender.prompt_cache.last_opening
+        openings = list(map(opening_of, prompts))
+        jobs.sort(key=lambda job: (openings[job.ask] != cached, turns_of(prompts[job.ask])))
         for job in reversed(jobs):
             self._jobs.put_nowait(job)
         self._prompts = len(set(prompts))
-        self._alone = sender.prompt_cache.suits(self._owed, self._prompts)
+        self._alone = sender.prompt_cache.suits(self._owed, len(set(openings)))
 
     @property
     def _spare(self) -> float:
