@@ -12,6 +12,7 @@ from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.special import expit
 
 from thatsmine.arrays import Floats
 from thatsmine.probes.conversations import REPEATS, Conversation, twinned
@@ -21,9 +22,9 @@ from thatsmine.probes.words import Deck, are_distinct
 
 SURE = 4.0  # nats of margin, beyond which a model's choice hardly gets surer
 SPARE_FOILS = 16  # the most liked or disliked words so far, from which a new foil is drawn
-# Nats by which a twin may miss its margin, for each nat that suits the controls or the copy.
-TWIN_APPEAL = 0.25
-TOO_STRONG = 1.5  # nats by which a conversation's twins may exceed its probes on average
+TOO_STRONG = 0.08  # by which the owner's chance on a conversation's twins may pass that on probes
+# An owner whose tastes spread less than this, in nats, has less margin to spare for other aims.
+AMPLE_SPREAD = 1.6
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Panel:
     controls: Sequence[Scorer]
     copy_weight: float = 0.4  # taken from the owner's weight of 1
     control_weight: float = 0.5
+    # Nats by which a twin may miss its margin, for each nat that suits the controls or the copy.
+    twin_appeal: float = 0.25
+
+    def sparing(self, share: float) -> "Panel":
+        """With the other models' say cut to `share`."""
+        weights = share * self.copy_weight, share * self.control_weight, share**2 * self.twin_appeal
+        return Panel(self.owner, self.copy, self.controls, *weights)
 
     @property
     def scorers(self) -> list[Scorer]:
@@ -84,6 +92,7 @@ class Search:
         )
         spreads = tastes(self._logprobs_of_probes()).std(axis=(1, 2)) + 1e-6
         self._scales = spreads[0] / spreads[:, None]
+        self._panel = self._panel.sparing(min(float(spreads[0]) / AMPLE_SPREAD, 1))
         for _ in range(steps):
             self._try(self._variations())
         probes = self._best_probes()
@@ -110,7 +119,7 @@ class Search:
     def _matched_twins(self, targets: Floats) -> list[Choice]:
         """A model may heed repetition more than any foil offsets. Then the aim is repeated less."""
         twins = self._best_twins(targets)
-        if (margins_of(twins)[0] - targets).mean() <= TOO_STRONG:
+        if (expit(margins_of(twins)[0]) - expit(targets)).mean() <= TOO_STRONG:
             return twins
         words = [list(twin.words) for twin in twins]
         self._try([self._draft(own, twin=True, repeats=n) for own in words for n in range(REPEATS)])
@@ -122,7 +131,7 @@ class Search:
         unused, best = np.ones(len(self._twins), bool), []
         for target in targets:
             appeal = followed - np.maximum(found[1] - target, 0)
-            misfit = np.abs(found[0] - target) - TWIN_APPEAL * appeal
+            misfit = np.abs(found[0] - target) - self._panel.twin_appeal * appeal
             best.append(self._twins[int(np.where(unused, misfit, np.inf).argmin())])
             unused &= [twin.words[0] != best[-1].words[0] for twin in self._twins]
         return best
