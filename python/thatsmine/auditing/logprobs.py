@@ -15,7 +15,7 @@ READ = [False] * 2 * WORDS + [True]
 DEEPEST = 5.0  # nats below a list's best word; a reply lists only its likeliest tokens
 LEAST_SPREAD = 0.05  # nats; values flatter than this are placeholders
 # Bounds on the host's lead as a share of the owner's, which docs/calibration.md supports.
-AGREES, DIFFERS, FOLLOWS_TWIN = 0.75, 0.4, 0.3
+AGREES, DIFFERS, FOLLOWS_TWIN = 0.75, 0.35, 0.3
 
 
 @dataclass(frozen=True)
