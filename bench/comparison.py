@@ -1,7 +1,7 @@
 """Draws against the share of wrong or undecided answers, for our audit and for other methods.
 
     pip install model-equality-testing transformers  # it imports the second without asking for it
-    python bench/comparison.py FOLDER [--scenes 14] [--figure docs/comparison.png]
+    python bench/comparison.py FOLDER [--scenes 14] [--figure FILE]
 
 FOLDER keeps the hosts' logits and the other methods' results. Our own audits are run afresh each
 time, and need neither package. The tables are printed as Markdown.

@@ -56,7 +56,9 @@ def test_the_sibling_is_different_within_500_draws(audits, weights, settings):
     ],
 )
 def test_a_copy_matches_under_the_papers_settings(audits, weights, settings):
-    assert audits(sampling(weights(*COPY), settings), 3)[0] == {"match": 3}
+    verdicts, _ = audits(sampling(weights(*COPY), settings))
+    # With no weights to search on, the harshest draws of these settings can use the probes up.
+    assert verdicts["match"] >= 4 and verdicts.keys() <= {"match", "inconclusive"}
 
 
 @pytest.mark.parametrize(("quant", "system"), [("Q4_K_M", TRANSLATOR), ("Q8_0", FRENCH)])

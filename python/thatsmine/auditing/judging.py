@@ -23,21 +23,21 @@ class Judge:
         self._tally, self._origin, self._log_threshold = tally, origin, log_threshold
         self.by_backend: dict[str, Ending] = {}
 
-    def ending(self, *, whole_pool: bool) -> Ending | None:
+    def ending(self) -> Ending | None:
         tally = self._tally
-        ending = rules.verdict_on(tally.kept, self._log_threshold, whole_pool=whole_pool)
+        ending = rules.verdict_on(tally.kept, self._log_threshold)
         if tally.backends:
-            ending = self._given_backends(ending, whole_pool)
+            ending = self._given_backends(ending)
         if ending in (Ending.KEEPS_LITTLE, Ending.KEEPS_PART, Ending.SPLIT):
             return self._excuse() or ending
         return ending or self._dead_end()
 
-    def _given_backends(self, pooled: Ending | None, whole_pool: bool) -> Ending | None:
+    def _given_backends(self, pooled: Ending | None) -> Ending | None:
         """The pooled verdict stands only if no back end leans against it."""
         backends = self._tally.backends
         threshold = self._log_threshold + math.log(len(backends))
         for name, kept in backends.items():
-            if ending := rules.verdict_on(kept, threshold, whole_pool=whole_pool):
+            if ending := rules.verdict_on(kept, threshold):
                 self.by_backend.setdefault(name, ending)
         if {Ending.KEEPS_MOST, Ending.KEEPS_LITTLE} <= set(self.by_backend.values()):
             return Ending.SPLIT

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from thatsmine.auditing import logprobs, rules
 from thatsmine.auditing.judging import Judge, excuse_of
 from thatsmine.auditing.outcome import Ending
-from thatsmine.auditing.steps import FIRST_POOL, SETTINGS_TABLE, AuditStep, Choose, Measure, Read
+from thatsmine.auditing.steps import SETTINGS_TABLE, AuditStep, Choose, Measure, Read
 from thatsmine.auditing.tally import Tally
 from thatsmine.draws import Answer, Ask
 from thatsmine.evidence.kept import LOOKS
@@ -100,8 +100,7 @@ class AuditLedger:
         if step != self.due():
             raise UnsoundStep("it does not ask the probes that were due")
         self._take_in(step, answers)
-        whole_pool = len(self.tally.asked) >= self.pools[FIRST_POOL].size
-        self.ending = self.judge.ending(whole_pool=whole_pool)
+        self.ending = self.judge.ending()
 
     def _settle_reading(self, step: Read, answers: Sequence[Answer]) -> None:
         if self.tally.draws:

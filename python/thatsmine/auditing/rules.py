@@ -13,8 +13,7 @@ COPIES_KEEP = 0.6  # at least
 FLOOR = 0.25  # hits beyond chance, which probes must pass for `match` and twins for `different`
 
 # A host between the bounds proves one claim before the other, and must not stop at that verdict.
-# So `match` also takes this much evidence of a copy's share, or a whole pool with this estimate.
-LEANING, CLEAR_ESTIMATE = math.log(2), 0.75
+COPY_ESTIMATE = 0.7  # for `match`; traffic that is split evenly keeps a little over half
 # Giving up claims nothing, so it takes little evidence.
 DESPAIR = math.log(20)
 
@@ -27,17 +26,13 @@ def claims(kept: Kept) -> dict[str, float]:
     }
 
 
-def verdict_on(kept: Kept, log_threshold: float, *, whole_pool: bool) -> Ending | None:
-    """`whole_pool` says that every probe of a search has been asked."""
+def verdict_on(kept: Kept, log_threshold: float) -> Ending | None:
     above_others, below_copies = (evidence >= log_threshold for evidence in claims(kept).values())
     if above_others and below_copies:
         return Ending.KEEPS_PART
     if below_copies and kept.estimate < OTHERS_KEEP:
         return Ending.KEEPS_LITTLE
-    if above_others and (
-        kept.log_evidence(COPIES_KEEP, above=True) >= LEANING
-        or (whole_pool and kept.estimate >= CLEAR_ESTIMATE)
-    ):
+    if above_others and kept.estimate >= COPY_ESTIMATE:
         return Ending.KEEPS_MOST
     return None
 
