@@ -16,7 +16,7 @@ import numpy as np
 from stage import Stage
 from support import pools
 from support.odd_hosts import ODD_HOSTS, Mixture
-from support.rehearsal import SETTINGS, Host, like_llama_server
+from support.rehearsal import AUDITED_SETTINGS, Host, like_llama_server
 
 ARITHMETIC = 0.1  # nats by which a host's machine computes a logit otherwise
 ODD = ("XTC", "adaptive-p 0.4", "dynamic temperature", "pool of 1", "pool of 20")
@@ -42,7 +42,7 @@ def worst_settings(folder, owner, host):
         toward = 0.6 * twins - probes if is_copy(stage, host) else probes - max(0.35 * twins, 0.25)
         return toward if chosen > 0.1 else -1
 
-    return max((SETTINGS[kind](rng) for kind in TRIED_KINDS * (TRIES // 5)), key=promise)
+    return max((AUDITED_SETTINGS[kind](rng) for kind in TRIED_KINDS * (TRIES // 5)), key=promise)
 
 
 def hosts_of(stage, host):
@@ -52,7 +52,7 @@ def hosts_of(stage, host):
     def made(kind, settings, rng):
         return kind(weights, settings(rng), rng, ARITHMETIC, False)
 
-    kinds = {name: partial(made, Host, settings) for name, settings in SETTINGS.items()}
+    kinds = {name: partial(made, Host, settings) for name, settings in AUDITED_SETTINGS.items()}
     if host.partition("@")[2].isdigit() and not host.endswith("@0"):
         return {name: kinds[name] for name in USUAL}
     for name in ODD:

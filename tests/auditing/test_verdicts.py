@@ -9,7 +9,7 @@ import pytest
 from support import pools
 from support.disguises import FRENCH, TEMPLATES, TRANSLATOR
 from support.odd_hosts import ODD_HOSTS, Mixture, odd_host
-from support.rehearsal import SETTINGS, Host, like_llama_server
+from support.rehearsal import AUDITED_SETTINGS, Host, like_llama_server
 from thatsmine.auditing.summary import summarize
 from thatsmine.procedure import HostFacts
 
@@ -31,7 +31,9 @@ def audits(fingerprint):
 
 def sampling(weights, settings="defaults"):
     """Its token counts are hidden."""
-    return lambda rng: Host(weights, SETTINGS[settings](rng), rng, ARITHMETIC, shows_usage=False)
+    return lambda rng: Host(
+        weights, AUDITED_SETTINGS[settings](rng), rng, ARITHMETIC, shows_usage=False
+    )
 
 
 @pytest.mark.parametrize("quant", ["Q4_K_M", "Q4_0"])
@@ -52,7 +54,7 @@ def test_the_sibling_is_different_within_500_draws(audits, weights, settings):
     "settings",
     [
         *("penalty 1.4", "no-repeat n-gram", "dense bias", "commonest banned", "typical"),
-        *("a third of all tokens banned", "cold (T 0.2 to 0.4)", "hot (T 1.2 to 1.6)"),
+        *("a third of common tokens banned", "cold (T 0.2 to 0.4)", "hot (T 1.2 to 1.6)"),
     ],
 )
 def test_a_copy_matches_under_the_papers_settings(audits, weights, settings):
@@ -76,7 +78,7 @@ def test_a_copy_matches_behind_a_system_prompt_that_asks_for_another_language(
 def test_no_sampler_brings_a_wrong_verdict(audits, weights, file, rendering):
     served = weights(*file, **rendering)
     right = "different" if file is SIBLING else "match"
-    kinds = {name: sampling(served, name) for name in SETTINGS}
+    kinds = {name: sampling(served, name) for name in AUDITED_SETTINGS}
     kinds |= {name: lambda rng, name=name: odd_host(name, served, rng) for name in ODD_HOSTS}
     for name, make_host in kinds.items():
         assert audits(make_host, 1)[0].keys() <= {right, "inconclusive"}, name

@@ -48,7 +48,7 @@ def test_a_page_fits_a_phone_asks_for_nothing_and_keeps_hostile_text_as_text(tmp
             assert (requests, complaints) == ([path.as_uri()], [])
             assert page.evaluate(WIDEST) <= PHONE["width"]
             assert not page.evaluate(CUT_OFF)
-            assert page.locator("svg[role=img]").count() >= 2
+            assert page.locator("figure:has(svg)").count() >= 2
 
             assert page.locator("img, script").count() == 0
             for place in ("h1", "pre", ".exact"):

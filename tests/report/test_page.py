@@ -90,13 +90,13 @@ def test_a_run_that_is_cut_short_has_a_page(start, max_draws, tmp_path):
     assert not re.search(r"\b(nan|inf|None)\b", path.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize(("name", "hits"), [("match", {True}), ("different", {True, False})])
+@pytest.mark.parametrize(("name", "hits"), [("match", {True}), ("different", {False})])
 def test_every_view_shows_the_first_probes_with_their_replies(name, hits, request, tmp_path):
     run = request.getfixturevalue(name)
     result, (_, answers) = run.result, run.settled[0]
     assert [one.twin for one in result.examples] == [False] * 4 + [True] * 2
     assert [one.reply for one in result.examples[:4]] == [a.texts[0] for a in answers[:4]]
-    assert {one.hit for one in result.examples} >= hits
+    assert {one.hit for one in result.examples[:4]} == hits
     for view in (words_of(run.page(tmp_path)), str(result)):
         assert "list 0" in view and "list 8" in view
         assert f"{result.probes.hits} of {result.probes.choices} choices" in view

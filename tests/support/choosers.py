@@ -43,13 +43,10 @@ def tiny_model(path, seed, more_words=(), template=tiny.TEMPLATE, window=WINDOW)
             if (vector := vectors.get(text.lstrip("▁").lower())) is not None:
                 embedding[:WORD_WIDTH] = vector
             else:
+                # So that other prompts get replies of their own too.
+                embedding[:WORD_WIDTH] = rng.normal(0, 0.03, WORD_WIDTH)
                 embedding[WORD_WIDTH:] = rng.normal(size=tiny.WIDTH - WORD_WIDTH)
-        values = tensors["blk.0.attn_v.weight"]
-        values[:WORD_WIDTH, :WORD_WIDTH] = np.eye(WORD_WIDTH)
-        # So that other prompts get replies of their own too.
-        values[:WORD_WIDTH, WORD_WIDTH:] = rng.normal(
-            0, 0.01, values[:WORD_WIDTH, WORD_WIDTH:].shape
-        )
+        tensors["blk.0.attn_v.weight"][:WORD_WIDTH, :WORD_WIDTH] = np.eye(WORD_WIDTH)
         tensors["blk.0.attn_output.weight"][:] = np.eye(tiny.WIDTH)
         tensors["blk.0.attn_norm.weight"][:] = 1
         tensors["blk.0.post_attention_norm.weight"][:] = 100

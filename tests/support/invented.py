@@ -28,7 +28,7 @@ def logits(model, error=0.0):
 def _favourites(model):
     """Models with neighbouring numbers share exactly one in four."""
     rows = np.arange(CHOICES)
-    return np.where(_IS_TWIN, 0, (rows + model * (rows // 4)) % 4)
+    return np.where(_IS_TWIN, 0, (rows + model * (rows // 4 + 1)) % 4)
 
 
 def logprobs(model):

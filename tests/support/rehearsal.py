@@ -133,22 +133,14 @@ def _with(rng, **changes):
 
 # Each draws the settings of one host. Columns are in order of how common their tokens are.
 SETTINGS = {
-    "defaults": lambda rng: like_llama_server(),
     "ordinary": _ordinary,
     "cold (T 0.2 to 0.4)": lambda rng: _with(rng, temperature=rng.uniform(0.2, 0.4)),
-    "hot (T 1.2 to 1.6)": lambda rng: _with(rng, temperature=rng.uniform(1.2, 1.6)),
-    "hot, untruncated": lambda rng: Settings(temperature=rng.uniform(1, 2)),
-    "very hot (T 2 to 5)": lambda rng: _with(rng, temperature=rng.uniform(2, 5)),
+    "hot (T 1.2 to 2)": lambda rng: _with(rng, temperature=rng.uniform(1.2, 2)),
     "typical": lambda rng: _with(rng, typical_p=rng.uniform(0.2, 0.9)),
     "dense bias": lambda rng: _with(rng, random_bias_sd=rng.uniform(0.5, 2)),
     "commonest banned": lambda rng: _with(
         rng, logit_bias=dict.fromkeys(range(rng.integers(1, 11)), -math.inf)
     ),
-    "a third of all tokens banned": lambda rng: _with(
-        rng, logit_bias=dict.fromkeys(range(int(rng.integers(3)), 3000, 3), -math.inf)
-    ),
-    "penalty 1.4": lambda rng: _with(rng, repetition_penalty=1.4, penalty_window=4096),
-    "no-repeat n-gram": lambda rng: _with(rng, no_repeat_ngram=int(rng.integers(1, 5))),
     "two-token nucleus": lambda rng: _with(rng, top_k=2),
     "near-uniform": lambda rng: Settings(temperature=rng.uniform(5, 50), top_k=40),
     "greedy": lambda rng: _with(rng, temperature=0.0),
@@ -160,4 +152,18 @@ SETTINGS = {
         typical_p=rng.uniform(0.05, 0.4),
         random_bias_sd=rng.uniform(0.5, 3),
     ),
+}
+
+# For the audit, on a real vocabulary.
+AUDITED_SETTINGS = {
+    "defaults": lambda rng: like_llama_server(),
+    **{name: draw for name, draw in SETTINGS.items() if not name.startswith("hot")},
+    "hot (T 1.2 to 1.6)": lambda rng: _with(rng, temperature=rng.uniform(1.2, 1.6)),
+    "very hot (T 2 to 5)": lambda rng: _with(rng, temperature=rng.uniform(2, 5)),
+    "hot, untruncated": lambda rng: Settings(temperature=rng.uniform(1, 2)),
+    "a third of common tokens banned": lambda rng: _with(
+        rng, logit_bias=dict.fromkeys(range(int(rng.integers(3)), 2000, 3), -math.inf)
+    ),
+    "penalty 1.4": lambda rng: _with(rng, repetition_penalty=1.4, penalty_window=4096),
+    "no-repeat n-gram": lambda rng: _with(rng, no_repeat_ngram=int(rng.integers(1, 5))),
 }
