@@ -85,7 +85,7 @@ def test_a_host_between_the_bounds_is_related():
     other = invented.host(2)
     host = Mixture(invented.weights(1), like_llama_server(), np.random.default_rng(0), other=other)
     tables = [*TABLES, *[invented.pool(1, "mine")] * 20]
-    result = summarize(pools.audited(tables, host, alpha=0.01, max_draws=20_000), NO_FACTS)
+    result = summarize(pools.audited(tables, host, alpha=1e-6, max_draws=20_000), NO_FACTS)
     assert result.verdict == "related" and result.kept.low < 0.5 < result.kept.high
     assert min(result.evidence.match, result.evidence.different) >= result.evidence.needed
 

@@ -15,8 +15,10 @@ _COARSE_FILE = re.compile(r"[IT]?Q[1-3]")
 
 
 class Judge:
-    """Attributes:
-    by_backend: The verdict on each named back end that has one. They share α.
+    """Turns the draws so far into a verdict.
+
+    Attributes:
+        by_backend: The verdict on each named back end that has one. They share α.
     """
 
     def __init__(self, tally: Tally, origin: Origin, log_threshold: float) -> None:

@@ -31,11 +31,13 @@ class Asked:
 
 
 class Tally:
-    """Attributes:
-    kept: Of all draws together.
-    places: How often each place of a probe's list was chosen.
-    strays: The texts that chose no word, with None for no text.
-    token_gaps: The host's counts of prompt tokens, less ours.
+    """What the draws so far add up to.
+
+    Attributes:
+        kept: Of all draws together.
+        places: How often each place of a probe's list was chosen.
+        strays: The texts that chose no word, with None for no text.
+        token_gaps: The host's counts of prompt tokens, less ours.
     """
 
     def __init__(self) -> None:

@@ -35,7 +35,7 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
     Ending.OUT_OF_DRAWS: (
         "The limit on {limit} came first. The endpoint may serve {kept}, or a file that is not "
         "listed.",
-        "Raise --max-{limit}; a very hot, cold or heavily biased host needs more.",
+        "Run again with a higher --max-{limit}; a very hot, cold or biased host needs more.",
     ),
     Ending.OTHER_PROMPT: (
         "The host's token counts, or its replies to a system message, do not fit the prompts of "
@@ -52,7 +52,7 @@ _EXPLANATIONS: dict[Ending, Explanation] = {
     Ending.UNCHECKED: (
         "The replies fit none of these files, but the limit on {limit} came before the check that "
         "the host keeps the template's system prompt, so nothing is ruled out.",
-        "Raise --max-{limit}.",
+        "Run again with a higher --max-{limit}.",
     ),
     Ending.SEVERAL_BACKENDS: (
         "The replies come from several back ends, which may serve different files, so nothing is "
