@@ -38,10 +38,10 @@ CALLS = {
     ("counts", "g"): (0, [0], [1]),
     ("counts", "covariance"): (0, [0], [1], [1], [0]),
     ("counts", "merge"): (_core.Counts(3, 3),),
-    ("wealth", "add"): (np.ones(2),),
-    ("wealth", "merge"): (_core.Wealth([0.5]),),
+    ("rate", "add"): ([0, 1], [1, 2]),
+    ("rate", "merge"): (_core.HitRate(),),
+    ("rate", "log_evidence"): (np.array([0.5]), True),
     ("module", "Counts"): (2, 2),
-    ("module", "Wealth"): ([0.5],),
     ("module", "PieceIndex"): ([b"a"],),
 }
 
@@ -56,7 +56,7 @@ def parts(tiny_path):
             "model": model._core,
             "index": _core.PieceIndex([b"", b"a", b"ab", b"\xe2"]),
             "counts": counts,
-            "wealth": _core.Wealth([0.5]),
+            "rate": _core.HitRate(),
             "module": _core,
         }
 
@@ -83,13 +83,13 @@ def test_null_pointers_are_refused(parts):
 
 
 def test_merging_with_itself_doubles():
-    counts, wealth = _core.Counts(2, 2), _core.Wealth([0.5])
+    counts, rate = _core.Counts(2, 2), _core.HitRate()
     counts.add([0, 1], [1, 0])
-    wealth.add(np.ones(1))
+    rate.add([1], [2])
     counts.merge(counts)
-    wealth.merge(wealth)
+    rate.merge(rate)
     assert (counts.count(0, 1), counts.total(1)) == (2, 2)
-    assert wealth.log_growth == pytest.approx([2 * np.log(1.5)])
+    assert (rate.prompts, rate.mean) == (2, 0.5)
 
 
 def test_empty_vocabulary():
