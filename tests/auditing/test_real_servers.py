@@ -44,9 +44,9 @@ def test_a_biased_copy_matches_on_llama_cpp_python(models, enrolled, fingerprint
 def test_the_sibling_is_different_on_llama_cpp_python(models, enrolled):
     with (
         llama_cpp_python_server(models.path("360m")) as url,
-        proxy(url, {"temperature": 0.6}) as url,
+        proxy(url, {"temperature": 0}) as url,  # its sampling is not seeded
     ):
-        done = command(enrolled, url, "--alpha", "0.05")  # its draws are slow, and not seeded
+        done = command(enrolled, url, "--alpha", "0.05")  # its draws are slow
     assert done.returncode == 1
     assert done.stdout.startswith("DIFFERENT")
     assert "fine-tune" in done.stdout and "Temperature" not in done.stdout

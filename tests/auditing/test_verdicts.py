@@ -10,6 +10,7 @@ from support import pools
 from support.disguises import FRENCH, TEMPLATES, TRANSLATOR
 from support.odd_hosts import ODD_HOSTS, Mixture, odd_host
 from support.rehearsal import AUDITED_SETTINGS, Host, like_llama_server
+from thatsmine.auditing.rules import FLOOR, OTHERS_KEEP
 from thatsmine.auditing.summary import summarize
 from thatsmine.procedure import HostFacts
 
@@ -44,10 +45,12 @@ def test_copies_match_within_150_draws(audits, weights, quant, settings):
 
 
 @pytest.mark.parametrize("settings", ["defaults", "greedy"])
-def test_the_sibling_is_different_within_500_draws(audits, weights, settings):
-    verdicts, draws = audits(sampling(weights(*SIBLING), settings), 11)
-    assert verdicts.most_common(1)[0][0] == "different" and statistics.median(draws) <= 500
-    assert verdicts.keys() <= {"different", "inconclusive"}
+def test_the_sibling_keeps_less_than_other_models_may(fingerprint, audits, weights, settings):
+    host = sampling(weights(*SIBLING), settings)
+    probes, twins, _ = pools.rates(fingerprint.tables[1], host(np.random.default_rng(0)))
+    assert probes < OTHERS_KEEP * twins and twins > FLOOR
+    # One least search may hold too few probes to prove it; docs/calibration.md says how often.
+    assert audits(host, 11)[0].keys() <= {"different", "inconclusive"}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import thatsmine
 from model.tiny import TEMPLATE, write_model
@@ -19,6 +20,7 @@ from thatsmine.model import Rendering
 from thatsmine.probes import effort
 from thatsmine.probes.pool import PROBES, ROUND, margins_of
 from thatsmine.probes.renderings import effective
+from thatsmine.probes.search import TOO_STRONG
 
 QUICK = Recipe(seconds=0.01)
 
@@ -116,11 +118,15 @@ def test_the_owners_requests_open_conversations_and_raw_probes_end_alike(tiny):
         assert choice.prompt.startswith("Qué tal?\n\n") and choice.prompt.endswith("\nAnswer:")
 
 
-def test_twins_repeat_their_aim_less_for_a_model_that_heeds_repetition_too_much(tiny):
-    choices = list(prepared(tiny, seed=1).choices.values())
-    twins, owner = np.array([choice.twin for choice in choices]), margins_of(choices)[0]
-    assert any(len(choice.last_list.split()) < 10 for choice in choices if choice.twin)
-    assert owner[twins].mean() - owner[~twins].mean() < 1.5
+def test_twins_repeat_their_aim_less_for_a_model_that_heeds_it_too_much(tiny, monkeypatch):
+    def twins_lead():
+        choices = list(prepared(tiny, seed=1, fresh=True).choices.values())
+        twins, hits = np.array([choice.twin for choice in choices]), expit(margins_of(choices)[0])
+        return hits[twins].mean() - hits[~twins].mean()
+
+    lead = twins_lead()
+    monkeypatch.setattr("thatsmine.probes.search.TOO_STRONG", 1)
+    assert abs(lead) < min(twins_lead(), TOO_STRONG)
 
 
 def test_probes_avoid_a_rivals_favourites(tiny):
