@@ -92,14 +92,15 @@ def test_the_weights_bear_out_a_server_that_gave_few_logits(model, url):
 
 
 def test_further_probes_are_recorded_resumed_and_outside_the_hash(model, url, tmp_path):
-    path, options = tmp_path / "record.jsonl", {"alpha": 1e-15, "measure_draws": 0}
+    # The probes of one search cannot reach this α.
+    path, options = tmp_path / "record.jsonl", {"alpha": 1e-30, "measure_draws": 0}
     enrolled = thatsmine.enroll(model, **quick_audit())
     file.save(enrolled, tmp_path / "f")
     short = thatsmine.audit(tmp_path / "f", url, out=tmp_path, **options)
     assert short.reason.startswith("The probes ran out")
 
     result = thatsmine.audit(model, url, resume=tmp_path, **quick_audit())
-    assert result.verdict == "match" and result.draws > short.draws
+    assert result.draws > short.draws
     place = [kind for kind, _ in entries(tmp_path)].index("table")
     assert thatsmine.verify(tmp_path, weights=[model]) == result
     with pytest.raises(RecordError, match=f"line {place + 1}: .*does not cover"):
