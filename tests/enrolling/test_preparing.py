@@ -89,6 +89,13 @@ def test_the_search_grows_with_the_time_and_the_machine():
     assert found == sorted(set(found)) and found[-1] * 0.001 <= effort.USUAL_SECONDS
 
 
+def test_a_fingerprint_gets_more_probes_than_an_audit_that_can_search_again(tiny, monkeypatch):
+    monkeypatch.setattr(effort, "USUAL_SECONDS", 1e-9)
+    enrolled = thatsmine.enroll(tiny, control=tiny_model(tiny.path.with_name("other.gguf"), 99))
+    assert enrolled.tables[1].size == 24 * ROUND
+    assert prepared(tiny, seconds=None).size == 16 * ROUND
+
+
 def test_probes_are_cached_until_fresh_ones_are_asked_for(tiny):
     first = prepared(tiny)
     computed = tiny.tokens_computed

@@ -50,7 +50,7 @@ class Preparation:
             [self._hash_of_other(other) for other in rivals],
             # The defaults are several, and are not fetched just to find their search cached.
             [self._hash_of_other(other) for other in controls if len(controls) == 1],
-            [recipe.api, list(recipe.requests), recipe.seed, recipe.seconds],
+            [recipe.api, list(recipe.requests), recipe.seed, recipe.seconds, recipe.final],
         )
 
     def fingerprint(self) -> Fingerprint:
@@ -106,7 +106,8 @@ class Preparation:
                 self._report(f"Making a {COARSE_COPY} copy", 0)
                 coarse = stack.enter_context(self._owner.model.quantized(COARSE_COPY))
                 copy = replace(owner, voice=replace(self._owner, model=coarse))
-            effort = affordable(self._recipe.seconds, others.seconds_a_list)
+            recipe = self._recipe
+            effort = affordable(recipe.seconds, others.seconds_a_list, final=recipe.final)
             yield Panel(owner, copy, controls), effort
 
     def search(

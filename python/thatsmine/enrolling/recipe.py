@@ -37,6 +37,7 @@ class Recipe:
     seconds: float | None = None
     fresh: bool = False
     cached: bool = True  # if not, no later run can come upon these probes
+    final: bool = False  # whether their audits will lack the weights, and so cannot search for more
 
     def generator(self) -> random.Random:
         return random.Random(secrets.randbits(128) if self.seed is None else self.seed)

@@ -22,13 +22,16 @@ class Effort(NamedTuple):
 USUAL = Effort(16, 1, 2)
 """The least by default, however slow the model: fewer probes would often leave no verdict."""
 
+FINAL = Effort(24, 1, 2)
+"""The least by default for probes that no further search can add to."""
+
 EFFORTS = (
-    *(Effort(8, 1, 0), Effort(16, 1, 0), USUAL),
-    *(Effort(16, 2, 3), Effort(24, 3, 4), Effort(32, 4, 6), Effort(48, 6, 8)),
+    *(Effort(8, 1, 0), Effort(16, 1, 0), USUAL, FINAL),
+    *(Effort(24, 2, 3), Effort(24, 3, 4), Effort(32, 4, 6), Effort(48, 6, 8)),
 )
 
 
-def affordable(seconds: float | None, seconds_a_list: float) -> Effort:
+def affordable(seconds: float | None, seconds_a_list: float, *, final: bool = False) -> Effort:
     lists = (seconds or USUAL_SECONDS) / seconds_a_list
-    least = EFFORTS[0] if seconds else USUAL
+    least = EFFORTS[0] if seconds else FINAL if final else USUAL
     return max([least, *(effort for effort in EFFORTS if effort.lists <= lists)])

@@ -51,7 +51,7 @@ def enroll(job: Job, out: Name | None, watcher: Watcher | None) -> Fingerprint:
         raise InputError("That is a fingerprint already; give `enroll` the model's weights.")
     if out is not None:
         file.check_can_save(Path(out))
-    recipe = recipe_of(job)
+    recipe = replace(recipe_of(job), final=True)
     if recipe.seed is None:
         recipe = replace(recipe, fresh=True, cached=False)
     with ExitStack() as resources:
