@@ -37,7 +37,7 @@ def label_of(host):
 def cell(audits):
     """The median draws if most runs gave one verdict, and the share that gave it."""
     if not audits:
-        return ""
+        return "-"
     verdict, count = Counter(audit["verdict"] for audit in audits).most_common(1)[0]
     draws = statistics.median(audit["draws"] for audit in audits)
     return f"{verdict} {count / len(audits):.0%}, {draws:,.0f}"
@@ -62,14 +62,22 @@ def by_host(audits, rates):
         shares = f"{min(kept):.2f} to {max(kept):.2f}" if len(kept) > 1 else ""
         shares = shares or "".join(f"{share:.2f}" for share in kept)
         cells = (cell(by_settings[name,]) for name in ("defaults", "greedy", "--logprobs"))
-        yield owner, label, len(grouped(own, "seed")), shares, *cells
+        yield owner, label.removeprefix(f"{owner}:"), len(grouped(own, "seed")), shares, *cells
 
 
-def by_settings(audits):
+def by_settings(audits, owners):
+    """For each owner, the percentages of copies that match and of others that are different."""
+
+    def share(found, verdict):
+        return f"{100 * statistics.fmean(audit['verdict'] == verdict for audit in found):.0f}"
+
     for (name,), own in grouped(audits, "settings").items():
-        roles = grouped(own, "role")
-        cells = (cell(roles[role,]) for role in ("copy", "disturbed", "other"))
-        yield name, len(own), *cells, sum(map(is_wrong, own))
+        roles = grouped(own, "owner", "role")
+        cells = (
+            f"{share(roles[owner, 'copy'], 'match')} / {share(roles[owner, 'other'], 'different')}"
+            for owner in owners
+        )
+        yield name, *cells, f"{sum(map(is_wrong, own))} of {len(own):,}"
 
 
 if __name__ == "__main__":
@@ -84,11 +92,10 @@ if __name__ == "__main__":
                 served = pools.usual_host(stage.weights(host))
                 rates[stage.owner, label].append(pools.rates(stage.pool, served))
     header = ("Owner", "Host", "Seeds", "Share kept", "Defaults", "Greedy", "--logprobs")
-    table(header, by_host(audits, rates))
+    table(header, sorted(by_host(audits, rates)))
     sampled = [a for a in audits if a["settings"] != "--logprobs" and a["role"] != "relative"]
-    for (owner,), own in grouped(sampled, "owner").items():
-        print(f"Owner {owner}\n")
-        table(("Settings", "Audits", "Copies", "Disturbed", "Others", "Wrong"), by_settings(own))
+    owners = [owner for (owner,) in grouped(sampled, "owner")]
+    table(("Settings", *owners, "Wrong"), by_settings(sampled, owners))
     cells = grouped([a for a in audits if is_wrong(a)], "owner", "seed", "host", "settings")
     print(f"{len(sampled):,} audits of copies and other models, by sampled tokens. Wrong verdicts:")
     print("\n".join(f"{key}: {len(wrong)}" for key, wrong in cells.items()) or "none")

@@ -17,7 +17,7 @@ from support.browser import offline_page
 WIDTH, SCALE = 660, 1.5
 COLOURS = 64  # enough for text and thin lines, and it keeps the file small
 # Each column runs from the top of one section to the top of another. The page starts at 0.
-COLUMNS = ((0, 2), (2, 5))
+COLUMNS = ((0, 2), (2, 4))
 
 
 def screenshot(report):
