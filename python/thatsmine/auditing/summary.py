@@ -25,6 +25,7 @@ from thatsmine.evidence.decoding import USUAL_SHARPNESS
 from thatsmine.evidence.estimates import estimate, missing_tokens
 from thatsmine.evidence.kept import Kept, share_kept
 from thatsmine.interval import Interval
+from thatsmine.probes.pool import logprobs_of
 from thatsmine.procedure import HostFacts
 
 PROBES_SHOWN, TWINS_SHOWN = 4, 2
@@ -130,8 +131,8 @@ def _references(ledger: AuditLedger) -> dict[str, float]:
         asked = [one.choice for one in _of_kind(ledger.tally, twins)]
         if not (choices := [choice for choice in asked if len(choice.logprobs) == len(models)]):
             return {}
-        shares = softmax(USUAL_SHARPNESS * np.array([c.logprobs for c in choices]), axis=2)
-        rates.append(shares[np.arange(len(choices)), :, [c.aim for c in choices]].mean(axis=0))
+        shares = softmax(USUAL_SHARPNESS * logprobs_of(choices), axis=2)
+        rates.append(shares[:, np.arange(len(choices)), [c.aim for c in choices]].mean(axis=1))
     return {
         wording.REFERENCES[model.role].format(model.name): share_kept(*pair)
         for model, *pair in zip(models, *(rate.tolist() for rate in rates), strict=True)

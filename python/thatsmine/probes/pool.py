@@ -88,7 +88,11 @@ def margins(logprobs: Floats, aims: list[int]) -> Floats:
     return found
 
 
+def logprobs_of(choices: Sequence[Choice]) -> Floats:
+    """By model, choice and word."""
+    return np.array([choice.logprobs for choice in choices]).swapaxes(0, 1)
+
+
 def margins_of(choices: Sequence[Choice]) -> Floats:
     """By model, then by choice."""
-    logprobs = np.array([choice.logprobs for choice in choices]).swapaxes(0, 1)
-    return margins(logprobs, [choice.aim for choice in choices])
+    return margins(logprobs_of(choices), [choice.aim for choice in choices])

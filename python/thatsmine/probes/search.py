@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from thatsmine.arrays import Floats
 from thatsmine.probes.conversations import REPEATS, Conversation, twinned
-from thatsmine.probes.pool import PROBES, TWINS, WORDS, Choice, margins_of
+from thatsmine.probes.pool import PROBES, TWINS, WORDS, Choice, logprobs_of, margins_of
 from thatsmine.probes.scoring import Scorer
 from thatsmine.probes.words import Deck, are_distinct
 
@@ -160,7 +160,7 @@ class Search:
 
     def _logprobs_of_probes(self) -> Floats:
         """By model, list and word. Each list stands among the probes once for each aim."""
-        return np.array([probe.logprobs for probe in self._probes[::WORDS]]).swapaxes(0, 1)
+        return logprobs_of(self._probes[::WORDS])
 
     def _varied(self, choice: Choice, spare: list[str], *, strengthen: bool) -> Choice:
         """With one of `spare` in the place of its strongest foil, or else of its weakest."""

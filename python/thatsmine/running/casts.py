@@ -8,7 +8,7 @@ import numpy as np
 from thatsmine.arrays import Floats
 from thatsmine.auditing.wording import REFERENCES
 from thatsmine.identifying.standing import STRANGERS_ERROR
-from thatsmine.probes.pool import Pool, Table
+from thatsmine.probes.pool import Pool, Table, logprobs_of
 from thatsmine.probes.table import ProbeTable
 
 HOST_NOISE = 0.8  # a usual host's share of the noise that a line-up's file is allowed
@@ -39,7 +39,7 @@ def cast_of(tables: Sequence[Table]) -> Cast:
 def _of_audit(settings: ProbeTable, pool: Pool) -> Cast:
     """The model, a copy, an innocent host and each rival."""
     choices = list(pool.choices.values())
-    by_model = np.array([choice.logprobs for choice in choices]).swapaxes(0, 1)
+    by_model = logprobs_of(choices)
     owner, control = by_model[0], by_model[2]
 
     def parts(logprobs: Floats, error: float = 0.0, chooses_as: Floats | None = None) -> list[Part]:
